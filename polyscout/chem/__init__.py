@@ -1,0 +1,1 @@
+"""Structures as periodic graphs, and their identity."""

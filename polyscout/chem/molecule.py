@@ -1,0 +1,118 @@
+"""From a periodic graph back to an RDKit molecule: the unit, or an oligomer of it."""
+
+from rdkit import Chem
+
+from polyscout.chem.graph import (
+    BOND,
+    CHARGE,
+    DEGREE,
+    ELEMENT,
+    HYDROGENS,
+    ISOTOPE,
+    NEIGHBOUR,
+    NEXT,
+    ORDER,
+    PARITY,
+    PREVIOUS,
+    RING,
+    SIDE,
+    VALENCE,
+    Graph,
+    double_slot,
+    find_end,
+)
+
+_BOND_TYPES = {1: Chem.BondType.SINGLE, 2: Chem.BondType.DOUBLE, 3: Chem.BondType.TRIPLE}
+_CHIRAL_TAGS = {1: Chem.ChiralType.CHI_TETRAHEDRAL_CW, 2: Chem.ChiralType.CHI_TETRAHEDRAL_CCW}
+Rows = list[list[int]]
+
+
+def to_mol(graph: Graph, units: int = 1, cap: int = 0) -> Chem.Mol:
+    """A chain of `units` units, ended by stars or by atoms of the element `cap`.
+
+    Atom `i` of unit `u` has index `u * len(graph) + i`, and the two caps come last.
+    """
+    rows: Rows = graph.tolist()
+    if find_end(graph, NEXT)[0] < 0:
+        units = 1
+    orders = _kekule_orders(rows)
+    mol = Chem.RWMol()
+    for row in rows * units:
+        atom = Chem.Atom(row[ELEMENT])
+        atom.SetFormalCharge(row[CHARGE])
+        atom.SetIsotope(row[ISOTOPE])
+        atom.SetNumExplicitHs(row[HYDROGENS])
+        atom.SetNoImplicit(True)
+        mol.AddAtom(atom)
+    neighbours: Rows = []
+    for index in range(units * len(rows)):
+        unit, source = divmod(index, len(rows))
+        row = rows[source]
+        neighbours.append([])
+        for slot in range(row[DEGREE]):
+            label = row[BOND + slot]
+            other_unit = unit + bool(label & NEXT) - bool(label & PREVIOUS)
+            inside = 0 <= other_unit < units
+            other = other_unit * len(rows) + row[NEIGHBOUR + slot]
+            other = other if inside else mol.AddAtom(Chem.Atom(cap))
+            neighbours[-1].append(other)
+            if index < other:
+                mol.AddBond(index, other, _BOND_TYPES[orders[source][slot]])
+    Chem.SanitizeMol(mol)
+    _set_stereo(mol, graph, neighbours)
+    return mol.GetMol()
+
+
+def _kekule_orders(rows: Rows) -> Rows:
+    """A bond order for every slot: the first Kekulé form in atom order, so always the same one."""
+    orders = [[max(row[BOND + slot] & ORDER, 1) for slot in range(row[DEGREE])] for row in rows]
+    spare = [row[VALENCE] - row[HYDROGENS] - sum(own) for row, own in zip(rows, orders, strict=True)]
+
+    def choices(atom: int) -> list[int]:
+        row = rows[atom]
+        ring_slots = (slot for slot in range(row[DEGREE]) if row[BOND + slot] == RING)
+        return [slot for slot in ring_slots if spare[row[NEIGHBOUR + slot]]]
+
+    def raise_order(atom: int, slot: int, step: int) -> None:
+        other = rows[atom][NEIGHBOUR + slot]
+        orders[atom][slot] += step
+        orders[other][rows[other][NEIGHBOUR:BOND].index(atom)] += step
+        spare[atom] -= step
+        spare[other] -= step
+
+    def complete() -> bool:
+        waiting = [atom for atom, count in enumerate(spare) if count]
+        if not waiting:
+            return True
+        atom = min(waiting, key=lambda candidate: len(choices(candidate)))
+        for slot in choices(atom):
+            raise_order(atom, slot, 1)
+            if complete():
+                return True
+            raise_order(atom, slot, -1)
+        return False
+
+    complete()
+    return orders
+
+
+def _set_stereo(mol: Chem.RWMol, graph: Graph, neighbours: Rows) -> None:
+    for index, around in enumerate(neighbours):
+        source = index % len(graph)
+        if parity := int(graph[source, PARITY]):
+            atom = mol.GetAtomWithIdx(index)
+            places = [around.index(bond.GetOtherAtomIdx(index)) for bond in atom.GetBonds()]
+            swaps = sum(a > b for at, a in enumerate(places) for b in places[at + 1 :])
+            atom.SetChiralTag(_CHIRAL_TAGS[3 - parity if swaps % 2 else parity])
+        if graph[source, SIDE]:
+            partner = around[double_slot(graph, source)]
+            if index < partner:
+                bond = mol.GetBondBetweenAtoms(index, partner)
+                bond.SetStereoAtoms(
+                    next(other for other in around if other != partner),
+                    next(other for other in neighbours[partner] if other != index),
+                )
+                cis = graph[source, SIDE] == graph[partner % len(graph), SIDE]
+                bond.SetStereo(Chem.BondStereo.STEREOCIS if cis else Chem.BondStereo.STEREOTRANS)
+    Chem.SetDoubleBondNeighborDirections(mol)
+    mol.SetIntProp("_StereochemDone", 1)

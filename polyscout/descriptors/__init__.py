@@ -1,0 +1,1 @@
+"""Descriptor sets: from canonical structures to numeric columns."""

@@ -1,0 +1,91 @@
+"""The default descriptors, computed on the periodic graph of a chain or the graph of a molecule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from polyscout.chem.graph import DEGREE, ELEMENT, HYDROGENS, Graph, walk
+from polyscout.chem.identity import Structure
+from polyscout.chem.labelling import atom_colours, refine
+from polyscout.descriptors import backbone, composition
+from polyscout.descriptors.atoms import Atoms, analyse_atoms
+from polyscout.descriptors.column import Column
+
+_WHOLE = [
+    Column("unit_mass", "u", "mass of the smallest unit or of the molecule"),
+    Column("unit_volume", "Å³", "its van der Waals volume"),
+    Column("vdw_density", "u/Å³", "mass over van der Waals volume"),
+    Column("atom_mass", "u", "mean mass of an atom, hydrogens included"),
+    Column("atom_volume", "Å³", "mean volume of an atom, hydrogens included"),
+    Column("polar_fraction", "", "share of the volume in nitrogen and oxygen atoms"),
+    Column("hydrogen_bonds", "", "root of hydrogen-bond donors times acceptors, per heavy atom"),
+    Column("branching", "", "mean inverse square root of an atom's number of neighbours"),
+    Column("distinct_atoms", "", "share of the atoms that symmetry does not repeat"),
+    Column("diameter", "bonds", "distance between the two most distant atoms of the unit"),
+    Column("elongation", "", "that distance over the number of heavy atoms"),
+]
+_BACKBONE_AT = len(_WHOLE)
+_COMPOSITION_AT = _BACKBONE_AT + len(backbone.COLUMNS)
+_ENVIRONMENTS_AT = _COMPOSITION_AT + len(composition.COLUMNS)
+COLUMNS = [
+    *_WHOLE,
+    *backbone.COLUMNS,
+    *composition.COLUMNS,
+    *(
+        Column(f"env_{index}", "per backbone atom", "count of an atom environment")
+        for index in range(composition.ENVIRONMENTS)
+    ),
+]
+
+
+@njit(cache=True)
+def _describe_whole(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> None:
+    size, mass, volume = len(graph), atoms.mass.sum(), max(atoms.volume.sum(), 1.0)
+    nuclei, donors, acceptors, polar, branching = size, 0, 0, 0.0, 0.0
+    for atom in range(size):
+        nuclei += graph[atom, HYDROGENS]
+        branching += max(graph[atom, DEGREE], 1) ** -0.5
+        if 7 <= graph[atom, ELEMENT] <= 8:
+            donors += graph[atom, HYDROGENS]
+            acceptors += 1
+            polar += atoms.volume[atom]
+    far = walk(graph, np.int64(0), np.int64(-1))[0][-1]
+    order, parent = walk(graph, far, np.int64(-1))
+    diameter, atom = 0, order[-1]
+    while atom != far:
+        diameter, atom = diameter + 1, parent[atom]
+    values = (
+        mass,
+        volume,
+        mass / volume,
+        mass / nuclei,
+        volume / nuclei,
+        polar / volume,
+        np.sqrt(donors * acceptors) / size,
+        branching / size,
+        len(set(refine(graph, atom_colours(graph), np.int64(-1)))) / size,
+        1.0 * diameter,
+        diameter / size,
+    )
+    for index in range(len(values)):
+        out[index] = values[index]
+
+
+@njit(cache=True)
+def _describe(graph: Graph, out: NDArray[np.float32]) -> None:
+    atoms = analyse_atoms(graph)
+    _describe_whole(graph, atoms, out)
+    backbone.describe_backbone(graph, atoms, out[_BACKBONE_AT:])
+    composition.count_kinds(graph, atoms, out[_COMPOSITION_AT:])
+    for column in composition.environment_columns(graph, atoms).ravel():
+        out[_ENVIRONMENTS_AT + column] += 1 / max(len(atoms.path), 1)
+
+
+def describe(structures: Sequence[Structure]) -> NDArray[np.float32]:
+    """One row of `COLUMNS` for each structure."""
+    values = np.zeros((len(structures), len(COLUMNS)), np.float32)
+    for structure, row in zip(structures, values, strict=True):
+        _describe(structure.graph, row)
+    return values
