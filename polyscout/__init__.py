@@ -1,0 +1,46 @@
+"""Find the few polymers worth making among millions.
+
+The verbs are loaded on first use, so that importing this package is quick.
+"""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from polyscout.errors import PolyscoutError
+
+# Several dependencies report usage unless told otherwise before they are imported.
+os.environ.update(
+    DO_NOT_TRACK="1",
+    DVC_NO_ANALYTICS="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_MODEL_CATALOG_URI="",
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
+    PREFECT_SERVER_ANALYTICS_ENABLED="false",
+)
+
+_VERBS = {
+    "demo": "demo",
+    "export": "data",
+    "featurize": "rows",
+    "fetch": "data",
+    "identify": "rows",
+    "ingest": "data",
+    "predict": "rows",
+    "query": "data",
+    "screen": "models",
+    "session": "session",
+    "status": "data",
+    "train": "models",
+}
+__all__ = ["PolyscoutError", *_VERBS]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _VERBS:
+        raise AttributeError(f"module 'polyscout' has no attribute {name!r}")
+    return getattr(import_module(f"polyscout.api.{_VERBS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

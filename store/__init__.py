@@ -1,0 +1,1 @@
+"""The workspace: immutable Parquet parts under DuckDB, saved models and MLflow tracking."""

@@ -1,0 +1,1 @@
+"""Prefect tasks. Each loads, calls one science function, and stores."""

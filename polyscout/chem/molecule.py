@@ -66,7 +66,9 @@ def to_mol(graph: Graph, units: int = 1, cap: int = 0) -> Chem.Mol:
 def _kekule_orders(rows: Rows) -> Rows:
     """A bond order for every slot: the first Kekulé form in atom order, so always the same one."""
     orders = [[max(row[BOND + slot] & ORDER, 1) for slot in range(row[DEGREE])] for row in rows]
-    spare = [row[VALENCE] - row[HYDROGENS] - sum(own) for row, own in zip(rows, orders, strict=True)]
+    spare = [
+        row[VALENCE] - row[HYDROGENS] - sum(own) for row, own in zip(rows, orders, strict=True)
+    ]
 
     def choices(atom: int) -> list[int]:
         row = rows[atom]

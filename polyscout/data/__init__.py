@@ -1,0 +1,1 @@
+"""Users' tables and published sets: reading, checking, converting and writing them."""

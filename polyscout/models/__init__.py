@@ -1,0 +1,1 @@
+"""Learning a property from descriptors, with honest scores, intervals and a domain."""

@@ -1,0 +1,130 @@
+"""Verbs that put measurements in and take them out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from polyscout.data.measurements import Layout
+from polyscout.data.output import with_results
+from polyscout.data.published import published_set
+from polyscout.data.table import Source, Table, open_table
+from polyscout.flows.engine import orchestrated
+from polyscout.store.features import feature_matrix, given_set
+from polyscout.store.measurements import IngestReport
+from polyscout.store.properties import require, resolve
+from polyscout.store.sql import select, user_query
+from polyscout.store.workspace import Location, Workspace
+
+
+@dataclass(frozen=True)
+class Fetched:
+    credit: str
+    licence: str
+    table: pl.DataFrame
+    ingested: list[IngestReport]  # Empty for a list of candidates.
+
+
+@dataclass(frozen=True)
+class Status:
+    root: Path
+    data: pl.DataFrame  # One row for each property and fidelity level.
+    models: pl.DataFrame  # The one in use for each property.
+    counts: dict[str, int]
+
+
+def _ingest(
+    workspace: Workspace,
+    table: Table,
+    measured: list[tuple[str, Layout]],
+    credit: str | None = None,
+) -> list[IngestReport]:
+    with orchestrated(workspace):
+        from polyscout.flows.ingest import ingest_flow
+
+        return ingest_flow(workspace, table, measured, credit)
+
+
+def ingest(
+    source: Source,
+    name: str,
+    *,
+    column: str | None = None,
+    unit: str | None = None,
+    fidelity: str | None = None,
+    features: Sequence[str] = (),
+    group: str | None = None,
+    uncertainty_column: str | None = None,
+    smiles_column: str | None = None,
+    sheet: str | None = None,
+    source_name: str | None = None,
+    workspace: Location = None,
+) -> IngestReport:
+    """Add a table's measurements of the property `name`. Bad rows are reported and kept apart."""
+    opened = Workspace.open(workspace)
+    layout = Layout(
+        column=column,
+        unit=unit,
+        fidelity=fidelity,
+        features=tuple(features),
+        group=group,
+        uncertainty_column=uncertainty_column,
+        smiles_column=smiles_column,
+    )
+    table = open_table(source, layout.wanted(resolve(opened, name)[0]), sheet)
+    if source_name or not table.path:
+        table.name = source_name or f"frame {table.fingerprint()[:8]}"
+    return _ingest(opened, table, [(name, layout)])[0]
+
+
+def fetch(
+    name: str, *, mirror: str | PathLike[str] | None = None, workspace: Location = None
+) -> Fetched:
+    """Download a published set and verify it. Measurements are ingested; candidates are not."""
+    published = published_set(name)
+    frame = published.download(None if mirror is None else str(mirror))
+    reports = []
+    if published.measured:
+        table = open_table(frame, [], name=name.lower().replace("_", "-"))
+        credit = f"{published.credit}. Licence: {published.licence}."
+        reports = _ingest(Workspace.open(workspace), table, list(published.measured), credit)
+    return Fetched(published.credit, published.licence, frame, reports)
+
+
+def export(name: str, *, workspace: Location = None) -> pl.DataFrame:
+    """Every stored measurement of a property, in the order of ingestion."""
+    opened = Workspace.open(workspace)
+    prop = require(opened, name)
+    sql = """SELECT material_id, smiles, value, unit, fidelity, source, row, uncertainty,
+                    group_label, usable FROM measurements WHERE property = ?"""
+    rows = select(opened, sql, prop.name)
+    if not prop.features:
+        return rows
+    values = feature_matrix(opened, given_set(prop), rows["material_id"], exact=True)
+    given = pl.DataFrame(values, prop.features, orient="row", nan_to_null=True)
+    return with_results(given, rows).select(*rows.columns, pl.exclude(rows.columns))
+
+
+def query(sql: str, *, workspace: Location = None) -> pl.DataFrame:
+    """Run one read-only DuckDB statement over the store."""
+    return user_query(Workspace.open(workspace), sql)
+
+
+def status(*, workspace: Location = None) -> Status:
+    """What the workspace holds."""
+    opened = Workspace.open(workspace)
+    data = """SELECT property, fidelity, unit, count(*) AS measurements,
+                     count(DISTINCT material_id) AS materials, min(value) AS lowest,
+                     max(value) AS highest FROM measurements GROUP BY ALL ORDER BY ALL"""
+    models = """SELECT property, version, recipe, fidelity, materials, r2, rmse, coverage
+                FROM champions ORDER BY property"""
+    counted = ("materials", "rejected", "conflicts", "screens", "predictions")
+    counts = ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in counted)
+    return Status(
+        opened.root,
+        select(opened, data),
+        select(opened, models),
+        select(opened, f"SELECT {counts}").row(0, named=True),
+    )

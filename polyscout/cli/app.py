@@ -1,0 +1,60 @@
+"""The application, and the options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Find the few polymers worth making among millions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+PropertyName = Annotated[str, typer.Argument(metavar="PROPERTY", help="Such as chain_tc.")]
+InputFile = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help="CSV, TSV, xlsx, Parquet or .smi; text may be gzipped."),
+]
+OptionalFile = Annotated[
+    Path | None, typer.Argument(metavar="[FILE]", help="CSV, TSV, xlsx, Parquet or .smi.")
+]
+Smiles = Annotated[
+    list[str] | None, typer.Option("-s", "--smiles", help="A SMILES in place of FILE; repeatable.")
+]
+SmilesColumn = Annotated[
+    str | None, typer.Option(help="The structure column, if it is not smiles or psmiles.")
+]
+Sheet = Annotated[str | None, typer.Option(help="The worksheet, if several have the columns.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", help="Write CSV, Parquet or xlsx; else print a table."),
+]
+Mirror = Annotated[
+    str | None, typer.Option(help="A folder or URL laid out as OWNER/REPO/COMMIT/PATH.")
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("polyscout"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    workspace: Annotated[
+        Path,
+        typer.Option(envvar="POLYSCOUT_WORKSPACE", help="The folder that holds everything."),
+    ] = Path("polyscout-workspace"),
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    context.obj = workspace

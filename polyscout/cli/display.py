@@ -1,0 +1,107 @@
+"""Tables on standard output; progress and summaries on standard error."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+
+import polars as pl
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from polyscout import progress
+from polyscout.data.output import write_table
+
+_SHOWN_ROWS, _SHOWN_COLUMNS = 200, 16
+_LOG_EVERY_S = 30
+
+errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _printable(text: str) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def say(message: str) -> None:
+    errors.print(_printable(message))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _cell(value: object) -> Text:
+    if isinstance(value, float):
+        return Text(f"{value:.4g}" if abs(value) < 1e4 else f"{value:.7g}")
+    if isinstance(value, bool):
+        return Text(str(value).lower())
+    return Text("" if value is None else _printable(str(value)))
+
+
+def show(frame: pl.DataFrame, summary: bool = False) -> None:
+    """On a terminal, a large table is cut short; into a pipe, it is printed whole."""
+    stream = sys.stderr if summary else sys.stdout
+    whole = frame.shape
+    if stream.isatty():
+        kept = frame.columns[: _SHOWN_COLUMNS - 1] + frame.columns[_SHOWN_COLUMNS - 1 :][-1:]
+        frame = frame[:_SHOWN_ROWS, kept]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name, dtype in frame.schema.items():
+        numeric = dtype.is_numeric()
+        table.add_column(_cell(name), justify="right" if numeric else "left", overflow="fold")
+    for row in frame.iter_rows():
+        table.add_row(*map(_cell, row))
+    Console(file=stream, width=None if stream.isatty() else 1_000_000).print(table)
+    if frame.shape != whole:
+        say(f"Part of {whole[0]:,} rows and {whole[1]:,} columns. Write them all with -o FILE.")
+
+
+def deliver(chunks: Iterable[pl.DataFrame], output: Path | None) -> None:
+    with working():
+        if output:
+            write_table(chunks, output)
+        else:
+            frame = pl.concat(chunks)
+    if output:
+        say(f"Wrote {output}")
+    else:
+        show(frame)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show the progress that jobs report: as bars on a terminal, else as an occasional line."""
+    columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn())
+    bars = Progress(
+        *columns,
+        TimeElapsedColumn(),
+        console=errors,
+        transient=True,
+        disable=not errors.is_terminal,
+    )
+    tasks: dict[str, TaskID] = {}
+    last_line = monotonic()
+
+    def update(job: str, done: float, total: float | None) -> None:
+        nonlocal last_line
+        text = f"{job} {done / total:.0%}" if total else f"{job} {done:,.0f}" if done else job
+        if job not in tasks:
+            tasks[job] = bars.add_task(job, total=total)
+        bars.update(
+            tasks[job], description=text, completed=done, total=total, visible=done != total
+        )
+        if not errors.is_terminal and monotonic() - last_line > _LOG_EVERY_S:
+            last_line = monotonic()
+            say(text)
+
+    progress.listeners.append(update)
+    try:
+        with bars:
+            yield
+    finally:
+        progress.listeners.remove(update)

@@ -1,0 +1,79 @@
+"""The summaries that commands print."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from polyscout.cli.display import counted, say, show
+
+if TYPE_CHECKING:
+    from polyscout.api.data import Fetched
+    from polyscout.flows.screen import ScreenReport
+    from polyscout.store.measurements import IngestReport
+    from polyscout.tasks.train import TrainReport
+
+_LISTED = 10
+
+
+def _rejections(rows: pl.DataFrame, count: int) -> None:
+    if count:
+        say(f"{counted(count, 'row')} rejected:")
+    for number, reason in rows.head(_LISTED).iter_rows():
+        say(f"  row {number}: {reason}")
+    if count > _LISTED:
+        say('  All of them: polyscout query "SELECT * FROM rejected"')
+
+
+def ingested(report: "IngestReport") -> None:
+    known = f"; {report.already_stored:,} were already stored" if report.already_stored else ""
+    say(
+        f"{report.source}: added {counted(report.added, 'measurement')} of {report.prop.label} "
+        f"at level {', '.join(report.levels)} ({counted(report.materials, 'material')}){known}."
+    )
+    _rejections(report.rejected, len(report.rejected))
+    if len(report.conflicts):
+        say(f"Repeats conflict for {counted(len(report.conflicts), 'material')}; all are kept:")
+        for row in report.conflicts.head(3).iter_rows(named=True):
+            name = row["smiles"] or row["material_id"]
+            say(f"  {name}: {row['lowest']:.4g} to {row['highest']:.4g} {report.prop.unit}")
+        if len(report.conflicts) > 3:
+            say('  All of them: polyscout query "SELECT * FROM conflicts"')
+
+
+def fetched(result: "Fetched") -> None:
+    say(f"Credit: {result.credit}\nLicence: {result.licence}")
+    for report in result.ingested:
+        ingested(report)
+
+
+def trained(report: "TrainReport") -> None:
+    info = report.info
+    say(
+        f"{info.prop.name} at level {info.fidelity}: {counted(info.measurements, 'measurement')} "
+        f"of {counted(info.materials, 'material')}. Scores out of fold, "
+        f"{report.out_of_fold['fold'].n_unique()} folds over {counted(info.groups, 'group')}:"
+    )
+    unit = f" ({info.prop.scale_unit})" if info.prop.scale_unit else ""
+    rows = [
+        {
+            "": name,
+            "R²": f"{scores.r2:.3f}",
+            f"RMSE{unit}": f"{scores.rmse:.4g}",
+            "90% interval coverage": f"{scores.coverage:.1%}",
+            "top-5% recall": f"{scores.top_recall:.1%}",
+        }
+        for name, scores in ((info.recipe.name, info.scores), ("mean baseline", info.baseline))
+    ]
+    show(pl.DataFrame(rows))
+    say(f"Registered as version {report.version}. Parity plot: {report.folder / 'parity.png'}")
+
+
+def screened(report: "ScreenReport") -> None:
+    repeats = report.rows - report.rejected - report.materials
+    say(
+        f"Screened {counted(report.rows, 'row')}: {counted(report.materials, 'distinct material')}, "
+        f"{counted(repeats, 'duplicate')} dropped. Of the best {len(report.hits):,}, "
+        f"{report.hits['in_domain'].sum():,} are in the model's domain and "
+        f"{report.hits['has_data'].sum():,} already have data."
+    )
+    _rejections(report.first_rejected, report.rejected)

@@ -1,0 +1,265 @@
+"""The one reader behind every command: files, frames and lists of SMILES, in chunks."""
+
+import csv
+import gzip
+import hashlib
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, time, timedelta
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
+
+import polars as pl
+
+from polyscout.data.columns import Wanted, locate, matches, unique_names
+from polyscout.errors import PolyscoutError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "str | PathLike[str] | Sequence[str] | pl.DataFrame | pd.DataFrame"
+Records = Iterator[tuple[int, list[Any]]]
+
+# Added to every chunk: the row's number as a spreadsheet shows it, and why it cannot be used.
+ROW, ERROR = "__row__", "__error__"
+CHUNK_ROWS = 8192
+MAX_ROWS = 100_000_000
+_HEADER_WITHIN = 50
+_SEPARATORS = ",\t;|"
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+csv.field_size_limit(10_000_000)  # An overlong cell is its row's error, not the file's.
+
+
+class Table:
+    """A table whose header has been found and checked, and whose rows are read on demand."""
+
+    __slots__ = ("_read", "columns", "header", "name", "path", "separator")
+
+    def __init__(
+        self,
+        name: str,
+        header: Sequence[str],
+        read: Callable[[int], Iterator[pl.DataFrame]],
+        separator: str | None = None,
+    ) -> None:
+        self.name, self.header, self._read, self.separator = name, list(header), read, separator
+        self.columns = unique_names(header)
+        self.path: Path | None = None
+
+    def column(self, wanted: Wanted) -> str:
+        return self.columns[locate(self.header, wanted, self.name)]
+
+    def optional_column(self, wanted: Wanted) -> str | None:
+        return self.column(wanted) if matches(self.header, wanted) else None
+
+    def chunks(self, size: int = CHUNK_ROWS) -> Iterator[pl.DataFrame]:
+        rows = 0
+        with _explained(self.name):
+            for chunk in self._read(size):
+                rows += len(chunk)
+                if rows > MAX_ROWS:
+                    raise PolyscoutError(f"{self.name} has over {MAX_ROWS:,} rows. Split it.")
+                yield chunk
+        if not rows:
+            raise PolyscoutError(f"{self.name} has a header but no rows. Add some.")
+
+    def collect(self) -> pl.DataFrame:
+        return pl.concat(self.chunks())
+
+    def fingerprint(self) -> str:
+        """A hash of the content."""
+        if self.path is None:
+            return hashlib.sha256(self.collect().serialize()).hexdigest()
+        with self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def open_table(
+    source: Source, wanted: Sequence[Wanted], sheet: str | None = None, name: str = "table"
+) -> Table:
+    """Open a table that has the wanted columns. They also tell the header from a title above it."""
+    if isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        if not path.is_file():
+            raise PolyscoutError(f"There is no file {source}. Check the path.")
+        with _explained(path.name):
+            table = _open_file(path, wanted, sheet)
+        table.path = path
+    elif isinstance(source, pl.DataFrame):
+        table = _from_frame(name, source)
+    elif isinstance(source, Sequence | pl.Series) or source.ndim == 1:
+        texts = [text if isinstance(text, str) else None for text in source]
+        table = _from_frame(name, pl.DataFrame({wanted[0][0]: pl.Series(texts, dtype=pl.String)}))
+    else:
+        mixed = dict.fromkeys(source.columns[source.dtypes == "object"], "string")
+        table = _from_frame(name, pl.from_pandas(source.astype(mixed).rename(columns=str)))
+    for column in wanted:
+        table.column(column)
+    return table
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise PolyscoutError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8' or xlsx.") from None
+    except (OSError, EOFError, zlib.error, pl.exceptions.ComputeError) as error:
+        raise PolyscoutError(f"{name} cannot be read ({error}). Is it complete?") from None
+
+
+def _open_file(path: Path, wanted: Sequence[Wanted], sheet: str | None) -> Table:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix == ".parquet":
+        return _open_parquet(path)
+    if suffix in _WORKBOOKS:
+        return _open_workbook(path, wanted, sheet)
+    if suffix == ".smi":
+        header = ["smiles", "name"]
+        return Table(path.name, header, lambda size: _frames(_smi_records(path), header, size))
+    return _open_delimited(path, wanted)
+
+
+def _numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    rows = pl.int_range(first, first + len(frame), dtype=pl.Int64)
+    return frame.with_columns(rows.alias(ROW), pl.lit(None, pl.String).alias(ERROR))
+
+
+def _from_frame(name: str, frame: pl.DataFrame) -> Table:
+    return Table(name, frame.columns, lambda size: _numbered(frame, 1).iter_slices(size))
+
+
+def _open_parquet(path: Path) -> Table:
+    scan = pl.scan_parquet(path, glob=False)
+
+    def read(size: int) -> Iterator[pl.DataFrame]:
+        first = 1
+        for batch in scan.collect_batches(chunk_size=size):
+            yield _numbered(batch, first)
+            first += len(batch)
+
+    return Table(path.name, scan.collect_schema().names(), read)
+
+
+def _text(path: Path) -> TextIO:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig", newline="")  # type: ignore[no-any-return]
+
+
+def _smi_records(path: Path) -> Records:
+    with _text(path) as lines:
+        for number, line in enumerate(lines, start=1):
+            cells = line.split(maxsplit=1)
+            if cells and not cells[0].startswith("#") and cells[0].lower() != "smiles":
+                yield number, [*cells, ""][:2]
+
+
+def _delimited_records(path: Path, separator: str, strict: bool = True) -> Records:
+    with _text(path) as lines:
+        number = 0
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        try:
+            for number, cells in enumerate(reader, start=1):
+                yield number, cells
+        except csv.Error:
+            raise PolyscoutError(
+                f"{path.name}, row {number + 1}: a quotation mark is not closed where its cell "
+                "ends. Close or remove it."
+            ) from None
+
+
+def _find_header(records: Records, wanted: Sequence[Wanted]) -> tuple[int, int, list[str]]:
+    """The best candidate: how many wanted columns it has, its row number and its cells."""
+    best, best_score = (0, 0, [""]), (0, 0)
+    for number, cells in islice(records, _HEADER_WITHIN):
+        names = [str(cell).strip() for cell in cells]
+        while names and not names[-1]:
+            names.pop()
+        found = sum(bool(matches(names, column)) for column in wanted)
+        score = (found, len(names) if found else min(sum(map(bool, names)), 2))
+        if score > best_score:
+            best, best_score = (found, number, names), score
+    return best
+
+
+def _open_delimited(path: Path, wanted: Sequence[Wanted]) -> Table:
+    tries = {s: _find_header(_delimited_records(path, s, False), wanted) for s in _SEPARATORS}
+    separator = max(tries, key=lambda s: (tries[s][0], len(tries[s][2])))
+    _, start, header = tries[separator]
+    if not start:
+        raise PolyscoutError(f"{path.name} is empty. Give a table with a header row.")
+    # If only the first cell matters, a short row cannot have shifted it.
+    least = 1 if all(matches(header, column) == [0] for column in wanted) else len(header)
+
+    def read(size: int) -> Iterator[pl.DataFrame]:
+        records = islice(_delimited_records(path, separator), start, None)
+        return _frames(records, header, size, least)
+
+    return Table(path.name, header, read, separator)
+
+
+def _open_workbook(path: Path, wanted: Sequence[Wanted], sheet: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
+        names = [name for name in book.sheet_names if sheet in (None, name)]
+        cells = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+    except CalamineError as error:
+        raise PolyscoutError(
+            f"{path.name} is no readable workbook ({error}). Save it again."
+        ) from None
+    headers = {n: _find_header(enumerate(rows, start=1), wanted) for n, rows in cells.items()}
+    fitting = [name for name, (found, _, _) in headers.items() if found == len(wanted)]
+    if len(fitting) > 1 or not names:
+        options = ", ".join(map(repr, fitting or book.sheet_names))
+        raise PolyscoutError(f"{path.name} has the sheets {options}. Choose one with --sheet.")
+    chosen = max(names, key=lambda name: headers[name][0])
+    _, start, header = headers[chosen]
+    header += [""] * (max(map(len, cells[chosen]), default=0) - len(header))
+    body = [[_cell_text(cell) for cell in row] for row in cells[chosen][start:]]
+    used = [at for at, name in enumerate(header) if name or any(row[at] for row in body)]
+    header, body = [header[at] for at in used], [[row[at] for at in used] for row in body]
+    name = path.name if sheet is None else f"{path.name} [{sheet}]"
+    return Table(name, header, lambda size: _frames(enumerate(body, start + 1), header, size))
+
+
+def _cell_text(cell: str | float | date | time | timedelta) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+def _rows(records: Records, width: int, least: int) -> Iterator[list[Any]]:
+    """Rows of `width` cells, a number and an error.
+
+    Blank rows are skipped, except between the rows of a single column, where they are empty cells.
+    """
+    blank: list[int] = []
+    started = False
+    for number, cells in records:
+        cells = [cell.strip() or None for cell in cells]
+        if not any(cells):
+            blank += [number] * (started and width == 1)
+            continue
+        yield from ([None, skipped, None] for skipped in blank)
+        blank, started, error = [], True, None
+        if len(cells) < least or any(cells[width:]):
+            error = (
+                f"{len(cells)} cells under a header of {width}; "
+                "fill in the missing separators, or put quotes around a cell that holds one"
+            )
+        if error and len(cells) > width:
+            cells[width - 1 :] = [" | ".join(filter(None, cells[width - 1 :]))]
+        yield [*cells[:width], *[None] * (width - len(cells)), number, error]
+
+
+def _frames(
+    records: Iterable[tuple[int, list[Any]]], header: Sequence[str], size: int, least: int = 0
+) -> Iterator[pl.DataFrame]:
+    schema = dict.fromkeys(unique_names(header), pl.String) | {ROW: pl.Int64, ERROR: pl.String}
+    rows = _rows(iter(records), len(header), least)
+    while batch := list(islice(rows, size)):
+        yield pl.DataFrame(batch, schema=schema, orient="row")

@@ -1,0 +1,65 @@
+"""Conformal intervals and the applicability domain, from out-of-fold errors.
+
+Errors are divided by a fitted scale that grows with novelty and follows the predicted value
+(normalised conformal prediction; Lei et al., J. Am. Stat. Assoc. 113, 1094, 2018).
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polyscout.models.blend import Estimate
+from polyscout.models.dataset import Vector
+from polyscout.settings import Settings
+
+COVERAGE = 0.9
+_FAMILIAR_SHARE = 0.95
+_SHRINKAGE = 15.0  # In rows: with fewer, the scale stays close to its prior.
+_PRIOR_SLOPES = np.array([0.2, 0.0])
+_REACH = 4.0  # Standard deviations, beyond which the scale is not extrapolated.
+
+
+class Calibration(Settings):
+    centre: tuple[float, float]  # Of novelty and of the predicted value.
+    spread: tuple[float, float]
+    slopes: tuple[float, float]  # Of the log scale on those two.
+    half_width: float
+    max_novelty: float
+
+    @classmethod
+    def fit(cls, estimate: Estimate, observed: Vector) -> "Calibration":
+        errors = np.abs(observed - estimate.value)
+        drivers = np.column_stack([estimate.novelty, estimate.value])
+        centre, spread = drivers.mean(axis=0), drivers.std(axis=0) + 1e-30
+        standard = np.clip((drivers - centre) / spread, -_REACH, _REACH)
+        slopes = _log_linear_slopes(standard, errors)
+        scores = np.sort(errors / np.exp(standard @ slopes))
+        rank = min(math.ceil((len(scores) + 1) * COVERAGE), len(scores))
+        return cls(
+            centre=tuple(centre),
+            spread=tuple(spread),
+            slopes=tuple(slopes),
+            half_width=scores[rank - 1],
+            max_novelty=np.quantile(estimate.novelty, _FAMILIAR_SHARE),
+        )
+
+    def half_widths(self, estimate: Estimate) -> Vector:
+        drivers = np.column_stack([estimate.novelty, estimate.value])
+        standard = np.clip((drivers - self.centre) / self.spread, -_REACH, _REACH)
+        return np.asarray(self.half_width * np.exp((standard * self.slopes).sum(axis=1)))
+
+    def in_domain(self, estimate: Estimate) -> NDArray[np.bool_]:
+        return (estimate.novelty <= self.max_novelty) & estimate.in_range
+
+
+def _log_linear_slopes(drivers: Vector, errors: Vector) -> Vector:
+    """Penalised gamma regression of the errors' size; novelty may only widen."""
+    slopes = _PRIOR_SLOPES.copy()
+    curvature = drivers.T @ drivers + _SHRINKAGE * np.eye(2)
+    for _ in range(50):
+        scaled = errors / np.exp(drivers @ slopes) + 1e-300
+        gradient = drivers.T @ (scaled / scaled.mean() - 1) - _SHRINKAGE * (slopes - _PRIOR_SLOPES)
+        slopes += 0.5 * np.linalg.solve(curvature, gradient)
+        slopes[0] = max(slopes[0], 0.05)
+    return slopes

@@ -1,0 +1,80 @@
+"""Out-of-fold predictions and the scores that follow from them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from polyscout.models.blend import Estimate
+from polyscout.models.calibration import Calibration
+from polyscout.models.dataset import Dataset, Index, Vector
+from polyscout.settings import Settings
+
+_TOP_SHARE = 0.05
+
+
+class Scores(Settings):
+    """Out of fold, on the property's model scale."""
+
+    r2: float
+    rmse: float
+    coverage: float
+    interval_width: float
+    top_recall: float  # The share of the highest 5% of materials that is predicted to be there.
+
+
+def gather(folds: Index, estimates: Sequence[Estimate]) -> Estimate:
+    """The estimates for each fold's rows, put back in row order."""
+    back = np.argsort(np.argsort(folds, kind="stable"))
+    return Estimate(*(np.concatenate(part)[back] for part in zip(*estimates, strict=True)))
+
+
+def out_of_fold(data: Dataset, folds: Index, estimate: Estimate) -> pl.DataFrame:
+    """Each fold's intervals and domain are calibrated on the other folds' errors alone."""
+    half, inside = np.empty(len(folds)), np.empty(len(folds), np.bool_)
+    for fold in np.unique(folds):
+        test = folds == fold
+        calibration = Calibration.fit(Estimate(*(part[~test] for part in estimate)), data.y[~test])
+        half[test] = calibration.half_widths(estimate)[test]
+        inside[test] = calibration.in_domain(estimate)[test]
+    return data.rows.select("material_id", "smiles").with_columns(
+        fold=folds,
+        observed=data.y,
+        prediction=estimate.value,
+        lower=estimate.value - half,
+        upper=estimate.value + half,
+        in_domain=inside,
+    )
+
+
+def score(table: pl.DataFrame) -> Scores:
+    observed, predicted = table["observed"].to_numpy(), table["prediction"].to_numpy()
+    error = float(np.mean((observed - predicted) ** 2))
+    lower, upper = table["lower"].to_numpy(), table["upper"].to_numpy()
+    materials = table.group_by("material_id", maintain_order=True).agg(
+        pl.col("observed", "prediction").mean()
+    )
+    return Scores(
+        r2=1 - error / observed.var(),
+        rmse=math.sqrt(error),
+        coverage=np.mean((lower <= observed) & (observed <= upper)),
+        interval_width=np.mean(upper - lower),
+        top_recall=_recall(materials["observed"].to_numpy(), materials["prediction"].to_numpy()),
+    )
+
+
+def _recall(observed: Vector, predicted: Vector) -> float:
+    count = math.ceil(_TOP_SHARE * len(observed))
+    return (
+        len(np.intersect1d(np.argsort(observed)[-count:], np.argsort(predicted)[-count:])) / count
+    )
+
+
+def mean_baseline(data: Dataset, folds: Index) -> Scores:
+    """The scores of always predicting the training folds' mean. Its recall is that of chance."""
+    means = np.array([data.y[folds != fold].mean() for fold in range(folds.max() + 1)])[folds]
+    estimate = Estimate(means, np.zeros(len(means)), np.ones(len(means), np.bool_))
+    materials = data.rows["material_id"].n_unique()
+    chance = math.ceil(_TOP_SHARE * materials) / materials
+    return score(out_of_fold(data, folds, estimate)).model_copy(update={"top_recall": chance})

@@ -1,0 +1,99 @@
+"""Fitting the default model. All that it tunes, it tunes on the rows that it is given."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigh, solve
+from sklearn.ensemble import ExtraTreesRegressor
+from xgboost import XGBRegressor
+
+from polyscout.models.blend import BLOCK_ROWS, TREE_DEPTH, Blend
+from polyscout.models.dataset import Index, Matrix, Vector
+from polyscout.models.neighbours import Neighbours, column_medians, is_environment
+
+MAX_REFERENCES = 4000  # With more rows, the process is expanded on a random subset of this size.
+_TREE_SHARE = 0.35
+_NOISE_RATIOS = np.geomspace(1e-3, 3, 12)
+
+
+def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: int = 0) -> Blend:
+    mean, spread = y.mean(), y.std() or 1.0
+    target = (y - mean) / spread
+    chosen = np.sort(np.random.default_rng(seed).permutation(len(y))[:MAX_REFERENCES])
+    importance = _importance(x[chosen][:, ~is_environment(names)], target[chosen], seed)
+    neighbours = Neighbours.fit(x[chosen], names, importance)
+    kernel = neighbours.similarity(x[chosen]).astype(np.float64)
+    noise, alpha = _best_noise(kernel, target[chosen], groups[chosen])
+    if len(chosen) < len(y):
+        alpha = _subset_of_regressors(neighbours, kernel, noise, x, target)
+    column, value, leaf = _boosted_trees(neighbours.filled(x), target, seed)
+    alpha, leaf = alpha * spread * (1 - _TREE_SHARE), leaf * spread * _TREE_SHARE
+    return Blend(neighbours, np.asarray(mean), alpha, column, value, leaf)
+
+
+def _importance(x: Matrix, y: Vector, seed: int) -> Vector:
+    """How much each descriptor matters, as the kernel's length scales."""
+    forest = ExtraTreesRegressor(100, max_features=0.3, min_samples_leaf=2, random_state=seed)
+    filled = np.where(np.isnan(x), column_medians(x), x)
+    # Trees take differences below 1e-7 for ties, so they must not see the user's unit.
+    filled = filled / np.maximum(np.ptp(filled, axis=0), 1e-30)
+    return np.asarray(forest.fit(filled, y).feature_importances_ + 1e-12)
+
+
+def _best_noise(kernel: Vector, y: Vector, groups: Index) -> tuple[float, Vector]:
+    """The noise ratio with the least leave-one-group-out error, and the weights that it gives."""
+    values, vectors = eigh(kernel, driver="evd", check_finite=False)
+    inverse = 1 / (np.maximum(values, 0)[:, None] + _NOISE_RATIOS)
+    alphas = vectors @ (inverse * (vectors.T @ y)[:, None])
+    residuals = alphas / (vectors**2 @ inverse)
+    labels, sizes = np.unique(groups, return_counts=True)
+    for label in labels[sizes > 1]:
+        rows = np.flatnonzero(groups == label)
+        for ratio in range(len(_NOISE_RATIOS)):
+            block = (vectors[rows] * inverse[:, ratio]) @ vectors[rows].T
+            residuals[rows, ratio] = np.linalg.solve(block, alphas[rows, ratio])
+    best = (residuals**2).mean(axis=0).argmin()
+    return float(_NOISE_RATIOS[best]), np.ascontiguousarray(alphas[:, best])
+
+
+def _subset_of_regressors(
+    neighbours: Neighbours, kernel: Vector, noise: float, x: Matrix, y: Vector
+) -> Vector:
+    normal, right = noise * (kernel + 1e-3 * np.eye(len(kernel))), np.zeros(len(kernel))
+    for start in range(0, len(y), 8 * BLOCK_ROWS):
+        block = slice(start, start + 8 * BLOCK_ROWS)
+        similarity = neighbours.similarity(x[block]).astype(np.float64)
+        normal += similarity.T @ similarity
+        right += similarity.T @ y[block]
+    return np.asarray(solve(normal, right, assume_a="sym"))
+
+
+def _boosted_trees(x: Matrix, y: Vector, seed: int) -> tuple[Index, Matrix, Vector]:
+    booster = XGBRegressor(
+        n_estimators=300,
+        learning_rate=0.03,
+        max_depth=TREE_DEPTH,
+        subsample=0.7,
+        colsample_bytree=0.3 if x.shape[1] > 20 else 1.0,
+        min_child_weight=3,
+        max_bin=128,
+        base_score=0.0,
+        n_jobs=1,
+        random_state=seed,
+    ).fit(x, y)
+    saved = json.loads(booster.get_booster().save_raw("json"))
+    trees = saved["learner"]["gradient_booster"]["model"]["trees"]
+    splits = 2**TREE_DEPTH - 1
+    column, value = np.zeros((len(trees), splits), np.int64), np.zeros((len(trees), splits), "f4")
+    leaf = np.zeros((len(trees), splits + 1))
+    for index, tree in enumerate(trees):
+        nodes = [0]  # A leaf above the last level stands for both of its children.
+        for place in range(splits):
+            node = nodes[place]
+            column[index, place] = tree["split_indices"][node]
+            value[index, place] = tree["split_conditions"][node]
+            children = [tree["left_children"][node], tree["right_children"][node]]
+            nodes += children if children[0] >= 0 else [node, node]
+        leaf[index] = [tree["split_conditions"][node] for node in nodes[splits:]]
+    return column, value, leaf

@@ -1,0 +1,138 @@
+"""How similar a material is to each training material.
+
+The similarity is a Matérn 3/2 kernel on weighted descriptors, damped where the two share few atom
+environments. It serves as the Gaussian process's kernel and as the measure of novelty.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from polyscout.models.dataset import Index, Matrix, Vector
+
+_LENGTH_SCALE = 1.5
+_ENVIRONMENT_SHARE = np.float32(0.3)
+_NEAREST = 3
+_LIMIT = 8.0  # Standard deviations; beyond it a single descriptor would swamp the rest.
+
+
+def is_environment(names: Sequence[str]) -> NDArray[np.bool_]:
+    """Sparse substructure counts, which are compared by overlap rather than by distance."""
+    return np.array([name.rpartition(":")[2].startswith("env_") for name in names])
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    dense: Index  # Columns.
+    sparse: Index
+    fill: Matrix  # For each dense column: what stands in for a missing value,
+    low: Matrix  # the range beyond which a material is outside the domain,
+    high: Matrix
+    centre: Matrix  # and the scaling of its signed square root.
+    spread: Matrix
+    weight: Matrix
+    points: Matrix  # Dense columns by training materials.
+    counts: Matrix  # Sparse columns by training materials.
+
+    @classmethod
+    def fit(cls, x: Matrix, names: Sequence[str], importance: Vector | None = None) -> "Neighbours":
+        environment = is_environment(names)
+        dense, sparse = np.flatnonzero(~environment), np.flatnonzero(environment)
+        fill = column_medians(x[:, dense])
+        values = np.where(np.isnan(x[:, dense]), fill, x[:, dense])
+        low, high = values.min(axis=0), values.max(axis=0)
+        margin = (high - low) / 2 + 1e-4 * np.abs(high)
+        roots = _signed_root(values).astype(np.float64)
+        varies = high > low
+        share = np.sqrt(np.ones(len(dense)) if importance is None else importance) * varies
+        weight = np.sqrt(share / max(share.sum(), 1e-12)) / _LENGTH_SCALE
+        scaling = [roots.mean(axis=0), np.where(varies, roots.std(axis=0) + 1e-30, 1), weight]
+        centre, spread, weight = (part.astype(np.float32) for part in scaling)
+        points = _scaled(values, centre, spread, weight)
+        return cls(
+            *(dense, sparse, fill, low - margin, high + margin, centre, spread, weight),
+            np.ascontiguousarray(points.T),
+            np.ascontiguousarray(np.sqrt(np.nan_to_num(x[:, sparse])).T),
+        )
+
+    def filled(self, x: Matrix) -> Matrix:
+        """The dense columns, with no missing values."""
+        values = x.take(self.dense, axis=1)
+        return np.where(np.isnan(values), self.fill, values)
+
+    def in_range(self, x: Matrix) -> NDArray[np.bool_]:
+        values = self.filled(x)
+        return np.asarray(((values >= self.low) & (values <= self.high)).all(axis=1))
+
+    def similarity(self, x: Matrix) -> Matrix:
+        """From 0 to 1, for each row against each training material."""
+        scaled = _scaled(self.filled(x), self.centre, self.spread, self.weight)
+        return _similarity(scaled, x, self.sparse, self.points, self.counts, self._totals)
+
+    @cached_property
+    def _totals(self) -> Matrix:
+        return np.asarray(self.counts.sum(axis=0))
+
+
+def column_medians(x: Matrix) -> Matrix:
+    return np.asarray(np.ma.median(np.ma.masked_invalid(x), axis=0).filled(0), np.float32)
+
+
+def _signed_root(values: Matrix) -> Matrix:
+    return np.asarray(np.copysign(np.sqrt(np.abs(values)), values))
+
+
+def _scaled(values: Matrix, centre: Matrix, spread: Matrix, weight: Matrix) -> Matrix:
+    with np.errstate(over="ignore"):
+        standard = np.clip((_signed_root(values) - centre) / spread, -_LIMIT, _LIMIT)
+    return np.ascontiguousarray(standard * weight)
+
+
+@njit(cache=True, fastmath={"contract", "nsz", "arcp", "afn"}, nogil=True, error_model="numpy")
+def _similarity(
+    scaled: Matrix, x: Matrix, sparse: Index, points: Matrix, counts: Matrix, totals: Matrix
+) -> Matrix:
+    # Row by row, so that a result does not depend on the batch that it is in.
+    size, one = points.shape[1], np.float32(1)
+    result = np.zeros((len(x), size), np.float32)
+    shared = np.empty(size, np.float32)
+    for row in range(len(x)):
+        out = result[row]
+        for column in range(len(points)):
+            value, others = scaled[row, column], points[column]
+            for other in range(size):
+                out[other] += (value - others[other]) * (value - others[other])
+        shared[:] = 0
+        total = np.float32(0)
+        for column in range(len(sparse)):
+            if x[row, sparse[column]] > 0:
+                value, others = np.sqrt(x[row, sparse[column]]), counts[column]
+                total += value
+                for other in range(size):
+                    shared[other] += value if value < others[other] else others[other]
+        for other in range(size):
+            union = total + totals[other] - shared[other]
+            overlap = shared[other] / union if union > 0 else one
+            out[other] = np.sqrt(out[other])
+            shared[other] = (one + out[other]) * (one - _ENVIRONMENT_SHARE * (one - overlap))
+        for other in range(size):
+            out[other] = shared[other] * np.exp(-out[other])
+    return result
+
+
+@njit(cache=True, nogil=True)
+def novelty(similarity: Matrix) -> Vector:
+    """The root of one less the mean similarity of the three nearest training materials."""
+    result = np.empty(len(similarity))
+    for row in range(len(similarity)):
+        nearest, weakest = np.zeros(_NEAREST), 0
+        for value in similarity[row]:
+            if value > nearest[weakest]:
+                nearest[weakest] = value
+                weakest = nearest.argmin()
+        result[row] = np.sqrt(max(1 - nearest.mean(), 0.0))
+    return result

@@ -1,0 +1,83 @@
+"""Worker processes for work that holds the interpreter lock, as RDKit's does."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Protocol, TypeVar
+
+from loky import ProcessPoolExecutor, cpu_count
+
+from polyscout.errors import PolyscoutError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result", covariant=True)
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+
+
+class Pending(Protocol[Result]):
+    def result(self) -> Result: ...
+
+
+def worker_count() -> int:
+    """`POLYSCOUT_JOBS`, or else the cores that this process may use."""
+    jobs = os.environ.get("POLYSCOUT_JOBS") or str(cpu_count())
+    if not jobs.isdecimal() or int(jobs) < 1:
+        raise PolyscoutError(f"POLYSCOUT_JOBS is {jobs!r}; set it to a whole number from 1 up.")
+    return int(jobs)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, however it ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def process_pool() -> Iterator[ProcessPoolExecutor]:
+    """Loky's workers, unlike the standard library's, do not run the user's script again."""
+    pool = ProcessPoolExecutor(
+        worker_count(), initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def worth_sharing(items: Iterable[Item]) -> tuple[bool, Iterator[Item]]:
+    """Whether there are enough items to pay for starting workers, and the items."""
+    rest = iter(items)
+    first = list(islice(rest, 3))
+    return len(first) == 3 and worker_count() > 1, chain(first, rest)
+
+
+def in_order(submit: Callable[[Item], Pending[Result]], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in the order of the items, with few enough under way that memory stays bounded."""
+    waiting: deque[Pending[Result]] = deque()
+    for item in items:
+        waiting.append(submit(item))
+        if len(waiting) > 2 * worker_count():
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    share, items = worth_sharing(items)
+    if not share:
+        yield from map(function, items)
+        return
+    with process_pool() as pool:
+        yield from in_order(lambda item: pool.submit(function, item), items)

@@ -1,0 +1,10 @@
+"""How long jobs say where they are. Nothing is shown unless a front end listens."""
+
+from collections.abc import Callable
+
+listeners: list[Callable[[str, float, float | None], None]] = []
+
+
+def report(job: str, done: float = 0, total: float | None = None) -> None:
+    for listener in listeners:
+        listener(job, done, total)

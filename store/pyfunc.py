@@ -1,0 +1,26 @@
+"""The loader that MLflow calls for a registered model. No pickle is involved."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import polars as pl
+
+from polyscout.data.table import ERROR
+from polyscout.models.trained import Predictor, load_model
+
+
+class RegisteredModel:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
+        """Takes SMILES, or a frame with a `smiles` column or with the model's features."""
+        source = [model_input] if isinstance(model_input, str) else model_input
+        table = load_model(self.folder).open_candidates(source)
+        predictor = Predictor.for_table(self.folder, table, None)
+        return pl.concat(map(predictor, table.chunks())).rename({ERROR: "error"}).to_pandas()
+
+
+def _load_pyfunc(data_path: str) -> RegisteredModel:
+    return RegisteredModel(Path(data_path))

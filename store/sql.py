@@ -1,0 +1,88 @@
+"""Reading the store with DuckDB."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from polyscout.errors import PolyscoutError
+from polyscout.store.schema import TABLES, VIEWS
+from polyscout.store.workspace import Workspace
+
+_CONFIG = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_SQL_TYPES = {
+    pl.String: "VARCHAR",
+    pl.Float64: "DOUBLE",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+    pl.Datetime("us"): "TIMESTAMP",
+    pl.List(pl.String): "VARCHAR[]",
+    pl.List(pl.Float64): "DOUBLE[]",
+}
+
+
+def _files(store: Path) -> dict[str, list[str]]:
+    files = defaultdict(list)
+    for part in sorted(os.listdir(store)):  # noqa: PTH208 (thousands of parts)
+        for name in sorted(os.listdir(f"{store}/{part}")) if part[0] != "." else ():  # noqa: PTH208
+            if name.endswith(".parquet"):
+                files[name.partition(".")[0]].append(glob.escape(f"{store}/{part}/{name}"))
+    return files
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+@contextmanager
+def _connected(workspace: Workspace, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection with the tables that `sql` needs, as they are at this moment."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    everything = words & {"tables", "information_schema", "duckdb_views", "duckdb_columns"}
+    views = [name for name in VIEWS if name in words or everything]
+    words |= {word for name in views for word in re.findall(r"\w+", VIEWS[name])}
+    store = workspace.folder("store")
+    files = _files(store)
+    config = _CONFIG | {"temp_directory": str(workspace.root / "spill"), "memory_limit": "1GB"}
+    with duckdb.connect(config=config) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        for table in (name for name in TABLES if name in words or everything):
+            if files[table]:
+                paths = ", ".join(map(_quoted, files[table]))
+                source = f"FROM read_parquet([{paths}], hive_partitioning = false)"
+            else:
+                columns = (f'NULL::{_SQL_TYPES[t]} AS "{n}"' for n, t in TABLES[table].items())
+                source = f"SELECT {', '.join(columns)} WHERE false"
+            connection.execute(f"CREATE VIEW {table} AS {source}")
+        for name in views:
+            connection.execute(f"CREATE VIEW {name} AS {VIEWS[name]}")
+        yield connection
+
+
+def select(workspace: Workspace, sql: str, *parameters: object) -> pl.DataFrame:
+    """Run our own SQL, with users' values as parameters."""
+    with _connected(workspace, sql) as connection:
+        return pl.DataFrame(connection.sql(sql, params=parameters))
+
+
+def user_query(workspace: Workspace, sql: str) -> pl.DataFrame:
+    """Run one SELECT that can reach nothing but the store."""
+    try:
+        with _connected(workspace, sql) as connection:
+            statements = connection.extract_statements(sql)
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise PolyscoutError("The store is read-only here: give one SELECT statement.")
+            store = str(workspace.root / "store")
+            allowed = f"{_quoted(store)}, {_quoted(glob.escape(store))}"
+            connection.execute(f"SET allowed_directories = [{allowed}]")
+            connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+            return pl.DataFrame(connection.sql(sql))
+    except duckdb.Error as error:
+        tables = ", ".join([*TABLES, *VIEWS])
+        raise PolyscoutError(f"{error}\nThe tables are: {tables}.") from None

@@ -1,0 +1,133 @@
+"""MLflow: the workspace's own SQLite store, or the server named by `MLFLOW_TRACKING_URI`."""
+
+import logging
+import os
+import re
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import mlflow
+from mlflow.entities import Metric, Param
+from mlflow.models import Model as MlflowModel
+
+from polyscout.models.trained import ModelInfo
+from polyscout.settings import digest
+from polyscout.store.parts import staging
+from polyscout.store.workspace import Workspace
+
+# Where MLflow keeps absolute paths.
+_LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+for _name in ("mlflow", "alembic"):
+    logging.getLogger(_name).setLevel(logging.ERROR)
+
+
+def safe_name(name: str) -> str:
+    """MLflow forbids some characters in names; a hash keeps the changed names apart."""
+    safe = re.sub(r"[^\w -]", "_", name)
+    return name if safe == name else f"{safe}-{digest(name)[:6]}"
+
+
+class Tracker:
+    """All calls go through one client, so that the user's own MLflow state stays untouched."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.artifacts: str | None = None
+        uri = os.environ.get("MLFLOW_TRACKING_URI")
+        # Two processes that create the database at once corrupt it.
+        with workspace.lock("mlflow"):
+            if not uri:
+                folder = workspace.folder("mlflow")
+                self.artifacts = (folder / "artifacts").as_uri()
+                uri = f"sqlite:///{quote(str(folder / 'mlflow.db'))}"
+                _prepare(folder, self.artifacts)
+            self.client = mlflow.MlflowClient(uri, uri)
+
+    def _experiment(self, name: str) -> str:
+        with self.workspace.lock("mlflow"):
+            if found := self.client.get_experiment_by_name(name):
+                if found.lifecycle_stage == "deleted":
+                    self.client.restore_experiment(found.experiment_id)
+                return str(found.experiment_id)
+            location = self.artifacts and f"{self.artifacts}/{digest(name)}"
+            return str(self.client.create_experiment(name, location))
+
+    @contextmanager
+    def run(self, experiment: str, name: str, tags: Mapping[str, str]) -> Iterator[str]:
+        created = self.client.create_run(
+            self._experiment(experiment), tags=dict(tags), run_name=name
+        )
+        status = "FAILED"
+        try:
+            yield created.info.run_id
+            status = "FINISHED"
+        finally:
+            self.client.set_terminated(created.info.run_id, status)
+
+    def log(self, run_id: str, params: Mapping[str, Any], metrics: Mapping[str, float]) -> None:
+        stamp = self.client.get_run(run_id).info.start_time
+        self.client.log_batch(
+            run_id,
+            metrics=[Metric(key, value, stamp, 0) for key, value in metrics.items()],
+            params=[Param(key, str(value)[:6000]) for key, value in _flattened(params)],
+        )
+
+    def register(self, run_id: str, folder: Path, info: ModelInfo) -> int:
+        """Register a saved model as a pyfunc and as the champion; returns its version."""
+        with staging(self.workspace) as scratch:
+            mlflow.pyfunc.save_model(
+                scratch / "model",
+                loader_module="polyscout.store.pyfunc",
+                data_path=folder,
+                mlflow_model=MlflowModel(run_id=run_id, artifact_path="model"),
+                pip_requirements=[f"polyscout=={info.versions['polyscout']}"],
+            )
+            self.client.log_artifacts(run_id, str(scratch / "model"), "model")
+        name = safe_name(info.prop.name)
+        source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
+        with self.workspace.lock("mlflow"):
+            if not self.client.search_registered_models(f"name = '{name}'"):
+                self.client.create_registered_model(name)
+            version = self.client.create_model_version(name, source, run_id).version
+            self.client.set_registered_model_alias(name, "champion", version)
+        return int(version)
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _prepare(folder: Path, artifacts: str) -> None:
+    """Create the database in one step, or point a moved or copied one at its own artifacts."""
+    database, note = folder / "mlflow.db", folder / "artifacts-uri.txt"
+    if not database.exists():
+        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+        draft = folder / f"draft-{os.getpid()}.db"
+        SqlAlchemyStore(f"sqlite:///{quote(str(draft))}", artifacts).engine.dispose()
+        note.write_text(artifacts)
+        draft.rename(database)
+    elif (old := note.read_text()) != artifacts:
+        with closing(sqlite3.connect(database)) as connection, connection:
+            for table, column in _LOCATIONS:
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE substr({column}, 1, length(:old)) = :old",
+                    {"old": old, "new": artifacts},
+                )
+        note.write_text(artifacts)

@@ -1,0 +1,71 @@
+"""The workspace folder, its format version and its locks."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+from polyscout.data.output import replacing
+from polyscout.errors import PolyscoutError
+
+FORMAT = 1
+Location: TypeAlias = "str | PathLike[str] | Workspace | None"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def open(cls, location: Location = None) -> "Workspace":
+        """Open the folder, making it on first use."""
+        if isinstance(location, Workspace):
+            return location
+        named = location or os.environ.get("POLYSCOUT_WORKSPACE") or "polyscout-workspace"
+        workspace = cls(Path(named).expanduser().resolve())
+        marker = workspace.root / "workspace.json"
+        try:
+            if not marker.exists():
+                workspace.root.mkdir(parents=True, exist_ok=True)
+                with replacing(marker) as temporary:
+                    temporary.write_text(json.dumps({"format": FORMAT}))
+            version = int(json.loads(marker.read_bytes())["format"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise PolyscoutError(
+                f"{workspace.root} cannot be used as a workspace ({error}). "
+                "Name another folder with --workspace."
+            ) from None
+        if version > FORMAT:
+            raise PolyscoutError(
+                f"{workspace.root} has format {version}, and this polyscout reads up to format "
+                f"{FORMAT}. Update polyscout."
+            )
+        return workspace
+
+    def folder(self, *names: str) -> Path:
+        path = self.root.joinpath(*names)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    @contextmanager
+    def lock(self, name: str, shared: bool = False, wait: bool = True) -> Iterator[int]:
+        """Hold a lock that the system releases if the process dies.
+
+        Without `wait`, raises BlockingIOError where another holds it.
+        """
+        with (self.folder("locks") / name).open("a") as handle:
+            mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+            fcntl.flock(handle, mode if wait else mode | fcntl.LOCK_NB)
+            yield handle.fileno()
+
+    def is_locked(self, name: str) -> bool:
+        try:
+            with self.lock(name, wait=False):
+                return False
+        except BlockingIOError:
+            return True

@@ -1,0 +1,70 @@
+"""The steps of screening a library."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from polyscout.data.output import with_results
+from polyscout.data.table import ERROR, ROW
+from polyscout.models.trained import PREDICTION_COLUMNS, Predictor
+from polyscout.parallel import parallel_map
+from polyscout.screening.shortlist import keep_best, sa_scores
+from polyscout.store.screens import publish_screen, stage_chunk
+from polyscout.store.sql import select
+from polyscout.store.workspace import Workspace
+from polyscout.tasks.step import step
+
+_ADDED = ("rank", "material_id", "smiles", *PREDICTION_COLUMNS, "sa_score", "has_data")
+
+
+@dataclass(frozen=True)
+class Screen:
+    screen_id: str
+    source: str
+    predictor: Predictor
+    smiles_column: str | None  # None for candidates without structures.
+    top: int
+    minimize: bool
+
+
+@dataclass(frozen=True)
+class Scored:
+    rows: int
+    best: pl.DataFrame
+    rejected: pl.DataFrame  # `row` and `reason`.
+
+
+@step
+def score_chunk(screen: Screen, folder: Path, rows: pl.DataFrame, pool: Executor | None) -> Scored:
+    predicted = pool.submit(screen.predictor, rows).result() if pool else screen.predictor(rows)
+    smiles = rows[screen.smiles_column] if screen.smiles_column else pl.lit(None)
+    predicted = predicted.with_columns(smiles=smiles.cast(pl.String))
+    stage_chunk(folder, screen.screen_id, screen.source, rows, predicted)
+    others = rows.drop(screen.smiles_column or [])
+    joined = with_results(others, predicted.with_columns(rows[ROW]), reserved=_ADDED)
+    bad = pl.col(ERROR).is_not_null()
+    best = keep_best(joined.filter(~bad), screen.top, screen.minimize)
+    return Scored(len(rows), best, joined.filter(bad).select(row=ROW, reason=ERROR))
+
+
+store_predictions = step(publish_screen)
+
+
+@step
+def annotate_hits(
+    workspace: Workspace, name: str, screen: Screen, best: pl.DataFrame
+) -> pl.DataFrame:
+    sql = "SELECT DISTINCT material_id FROM measurements WHERE property = ? AND usable"
+    measured = select(workspace, sql, name).to_series().implode()
+    scores: list[float | None] = [None] * len(best)
+    if screen.smiles_column:
+        parts = (part["smiles"].to_list() for part in best.iter_slices(1000))
+        scores = [score for part in parallel_map(sa_scores, parts) for score in part]
+    hits = best.drop(ROW, ERROR).with_columns(
+        rank=pl.int_range(1, len(best) + 1),
+        sa_score=pl.Series(scores, dtype=pl.Float64),
+        has_data=pl.col("material_id").is_in(measured),
+    )
+    return hits.select(*_ADDED, pl.exclude(_ADDED))
