@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -40,13 +41,16 @@ def _quiet_prefect(workspace: Workspace, url: str, own: bool) -> Iterator[None]:
     if own and "prefect" not in sys.modules:
         os.environ.setdefault("PREFECT_HOME", str(workspace.folder("prefect")))
     if own:  # A proxy must not be asked for our own machine.
-        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"  # noqa: SIM112
+        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"
         if bypass != "*" and "127.0.0.1" not in bypass.split(","):
-            os.environ["no_proxy"] = f"{bypass},127.0.0.1"  # noqa: SIM112
+            os.environ["no_proxy"] = f"{bypass},127.0.0.1"
     from prefect import settings
     from prefect.logging.configuration import ensure_logging_setup
 
-    changes = {settings.PREFECT_API_URL: url, settings.PREFECT_LOGGING_TO_API_ENABLED: False}
+    changes: dict[Any, Any] = {
+        settings.PREFECT_API_URL: url,
+        settings.PREFECT_LOGGING_TO_API_ENABLED: False,
+    }
     if own:
         changes[settings.PREFECT_API_KEY] = None
     ensure_logging_setup()

@@ -5,6 +5,7 @@ from threadpoolctl import threadpool_limits
 from polyscout import progress
 from polyscout.data.properties import Property
 from polyscout.flows.common import pipeline
+from polyscout.models.blend import Estimate
 from polyscout.models.dataset import grouped_folds
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import Model
@@ -26,7 +27,7 @@ def train_flow(
         pending = [
             tasks.predict_fold.submit(data, recipe, folds, k) for k in range(folds.max() + 1)
         ]
-        estimates = []
+        estimates: list[Estimate] = []
         for future in pending:
             progress.report("Cross-validating", len(estimates), len(pending))
             estimates.append(future.result())

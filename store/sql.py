@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -15,7 +16,10 @@ from polyscout.errors import PolyscoutError
 from polyscout.store.schema import TABLES, VIEWS
 from polyscout.store.workspace import Workspace
 
-_CONFIG = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
 _SQL_TYPES = {
     pl.String: "VARCHAR",
     pl.Float64: "DOUBLE",

@@ -46,24 +46,30 @@ _NONE = np.int64(-1)
 
 
 @njit(cache=True)
+def _is_idle(graph: Graph, colours: Colours, atom: int, budget: Budget) -> bool:
+    """Whether inverting this centre or double bond gives the same structure."""
+    keys = [slot_key(graph, colours, atom, slot) for slot in range(graph[atom, DEGREE])]
+    if len(set(keys)) == len(keys):
+        return False
+    column = PARITY if graph[atom, PARITY] else SIDE
+    pinned, inverted = refine(graph, colours, atom), graph.copy()
+    inverted[atom, column] = 3 - graph[atom, column]
+    return bool(label(graph, pinned, budget)[0] == label(inverted, pinned, budget)[0])
+
+
+@njit(cache=True)
 def _drop_idle_stereo(graph: Graph, budget: Budget) -> None:
-    """Unmark every centre and double bond whose inversion gives the same structure."""
+    """Remove the stereo marks that say nothing."""
     while True:
         marked = [np.int64(a) for a in range(len(graph)) if graph[a, PARITY] or graph[a, SIDE]]
         if len(marked) == 0:
             return
         colours = refine(graph, atom_colours(graph), _NONE)
-        idle = marked[:0]
-        for atom in marked:
-            keys = [slot_key(graph, colours, atom, slot) for slot in range(graph[atom, DEGREE])]
-            if len(set(keys)) == len(keys):
-                continue
-            column = PARITY if graph[atom, PARITY] else SIDE
-            pinned = refine(graph, colours, atom)
-            inverted = graph.copy()
-            inverted[atom, column] = 3 - graph[atom, column]
-            if label(graph, pinned, budget)[0] == label(inverted, pinned, budget)[0]:
-                idle.append(atom)
+        idle = [atom for atom in marked if _is_idle(graph, colours, atom, budget)]
+        # Some are idle only one at a time, as in cis,trans-1,3,5-trimethylcyclohexane.
+        for atom in idle:
+            colours = refine(graph, colours, atom)
+        idle = [atom for atom in idle if _is_idle(graph, colours, atom, budget)]
         if len(idle) == 0:
             return
         for atom in idle:
@@ -88,12 +94,23 @@ def _cuts(graph: Graph) -> list[Cut]:
 
 
 @njit(cache=True)
+def _is_open_between_marks(graph: Graph, atom: int, neighbour: int) -> bool:
+    """A SMILES can leave a double bond open between two cis/trans bonds only next to a star."""
+    slot = double_slot(graph, atom)
+    if slot < 0 or graph[atom, SIDE] or not graph[neighbour, SIDE]:
+        return False
+    partner = graph[graph[atom, NEIGHBOUR + slot]]
+    return bool(graph[:, SIDE][partner[NEIGHBOUR : NEIGHBOUR + partner[DEGREE]]].any())
+
+
+@njit(cache=True)
 def _preference(graph: Graph, colours: Colours, cut: Cut) -> np.uint64:
     """Lowest for the cut that a chemist would draw: a single bond, from acyl to heteroatom."""
     tail, slot, head, _ = cut
     saturated = graph[tail, VALENCE] == graph[tail, DEGREE] + graph[tail, HYDROGENS]
     order = graph[tail, BOND + slot] & ORDER
     order += 2 * (order == 2 and graph[tail, SIDE] > 0)
+    order += not _is_open_between_marks(graph, head, tail)
     rank = 4 * order + 2 * (graph[head, ELEMENT] == 6) + saturated
     return np.uint64(rank) << np.uint64(56) | mix(colours[tail], colours[head]) >> np.uint64(8)
 

@@ -39,7 +39,7 @@ class Structure:
 
     @property
     def material_id(self) -> str:
-        digest = blake2b(self.graph.astype("<i2", copy=False), digest_size=10).hexdigest()
+        digest = blake2b(self.graph.astype("<i2", copy=False).data, digest_size=10).hexdigest()
         return f"{'P' if self.is_polymer else 'M'}-{digest}"
 
     @property

@@ -44,7 +44,7 @@ def _census(colours: Colours) -> tuple[int, np.uint64]:
     for colour in colours:
         at = np.int64((colour >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32))
         while table[at] and table[at] != colour:
-            at = at + 1 if at + 1 < len(table) else 0
+            at = at + 1 if at + 1 < len(table) else np.int64(0)
         if table[at]:
             shared = min(shared, colour)
         else:
@@ -81,7 +81,7 @@ def canonical_parity(graph: Graph, colours: Colours, atom: int) -> int:
             for early in range(late):
                 if slot_key(graph, colours, atom, early) > slot_key(graph, colours, atom, late):
                     parity = 3 - parity
-    return parity
+    return int(parity)
 
 
 @njit(cache=True)
@@ -92,8 +92,8 @@ def canonical_side(graph: Graph, colours: Colours, atom: int) -> int:
         double = double_slot(graph, atom)
         first, second = int(double == 0), 2 - int(double == 2)
         if slot_key(graph, colours, atom, first) > slot_key(graph, colours, atom, second):
-            return 3 - side
-    return side
+            side = 3 - side
+    return int(side)
 
 
 @njit(cache=True)
@@ -115,7 +115,7 @@ def _certificate(graph: Graph, colours: Colours) -> np.uint64:
 
 
 @njit(cache=True)
-def _ties(graph: Graph, colours: Colours) -> list[int]:
+def _ties(graph: Graph, colours: Colours) -> list[np.int64]:
     """The atoms to try setting apart next; none if all colours differ."""
     shared = _census(colours)[1]
     tied = [np.int64(atom) for atom in range(len(graph)) if colours[atom] == shared]

@@ -93,10 +93,10 @@ def serialise(smiles: str | None) -> bytes:
 
 @njit(cache=True)
 def _integer(data: NDArray[np.uint8], at: int, size: int) -> int:
-    value = 0
+    value = np.int64(0)
     for byte in range(size):
         value |= np.int64(data[at + byte]) << (8 * byte)
-    return value
+    return int(value)
 
 
 @njit(cache=True)
@@ -131,7 +131,8 @@ def _read(data: NDArray[np.uint8]) -> tuple[Graph, NDArray[np.int8], int]:
     up = np.zeros((len(graph), SLOTS), np.int8)
     if _integer(data, 8, 4) != 16:
         return graph, up, UNREADABLE
-    size = 1 if len(graph) < 256 else 4
+    bonds = _integer(data, 24, 4)
+    size = 1 if max(len(graph), bonds) < 256 else 4
     at = 30
     for atom in range(len(graph)):
         at = _read_atom(data, at, graph[atom])
@@ -140,8 +141,10 @@ def _read(data: NDArray[np.uint8]) -> tuple[Graph, NDArray[np.int8], int]:
     if data[at] != 11:
         return graph, up, UNREADABLE
     at += 1
-    for _ in range(_integer(data, 24, 4)):
+    for _ in range(bonds):
         first, second = _integer(data, at, size), _integer(data, at + size, size)
+        if first == second or max(first, second) >= len(graph):
+            return graph, up, UNREADABLE
         flags = data[at + 2 * size]
         at += 2 * size + 1
         order = np.int64(data[at]) if flags & 8 else 1
@@ -268,7 +271,8 @@ def _settle_stereo(graph: Graph) -> None:
         if row[SIDE] and not _can_be_cis_or_trans(graph, atom):
             row[SIDE] = 0
         tetrahedral = row[DEGREE] >= 3 and row[DEGREE] + row[HYDROGENS] == 4
-        pyramidal = row[DEGREE] == 3 and row[HYDROGENS] == 0 and row[ELEMENT] >= 15
+        paired = (row[ELEMENT] + row[VALENCE] + row[CHARGE]) % 2 == 0
+        pyramidal = row[DEGREE] == 3 and row[HYDROGENS] == 0 and row[ELEMENT] >= 15 and paired
         if not (tetrahedral or pyramidal):
             row[PARITY] = 0
     for atom in range(len(graph)):

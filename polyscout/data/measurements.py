@@ -32,7 +32,8 @@ class Layout(Settings):
 
     def wanted(self, prop: Property) -> list[Wanted]:
         features = self.features or prop.features
-        identity = [(name,) for name in features] or [structure_column(self.smiles_column)]
+        identity: list[Wanted] = [(name,) for name in features]
+        identity = identity or [structure_column(self.smiles_column)]
         extras = [(name,) for name in (self.uncertainty_column, self.group) if name]
         return [*identity, self.value_column(prop), *extras]
 
@@ -146,7 +147,7 @@ def row_ids(features: tuple[str, ...], values: pl.DataFrame) -> pl.Series:
         digest(names, [None if row[at] is None else f"{row[at] + 0.0:.12g}" for at in order])
         for row in values.iter_rows()
     )
-    return "T-" + pl.Series("material_id", ids, pl.String)
+    return ("T-" + pl.Series(ids, dtype=pl.String)).alias("material_id")
 
 
 def _tabular(table: Table, rows: pl.DataFrame, prop: Property) -> pl.DataFrame:

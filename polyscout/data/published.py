@@ -87,8 +87,8 @@ def _pi1070(content: bytes) -> pl.DataFrame:
 def _sheet(content: bytes) -> pl.DataFrame:
     from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-    header, *rows = book.get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    header, *rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     cells = [[None if cell == "" else cell for cell in row] for row in rows]
     return pl.DataFrame(cells, list(map(str, header)), orient="row", infer_schema_length=None)
 

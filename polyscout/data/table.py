@@ -147,7 +147,7 @@ def _open_parquet(path: Path) -> Table:
 
 def _text(path: Path) -> TextIO:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig", newline="")  # type: ignore[no-any-return]
+    return opener(path, "rt", encoding="utf-8-sig", newline="")
 
 
 def _smi_records(path: Path) -> Records:
@@ -206,9 +206,12 @@ def _open_workbook(path: Path, wanted: Sequence[Wanted], sheet: str | None) -> T
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
+        book = CalamineWorkbook.from_path(path)
         names = [name for name in book.sheet_names if sheet in (None, name)]
-        cells = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        cells = {
+            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False)
+            for n in names
+        }
     except CalamineError as error:
         raise PolyscoutError(
             f"{path.name} is no readable workbook ({error}). Save it again."

@@ -198,7 +198,7 @@ def describe_backbone(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> N
         joints[at] = _joint(graph, atoms, a, b, label, cis[at])
         shorter = 0.035 * (_is_flat(graph, atoms, a) + _is_flat(graph, atoms, b))
         shorter += 0.07 * (is_linear(graph, atoms, a) + is_linear(graph, atoms, b))
-        shorter += 0.1 * max((label & ORDER) - 1, 0) + 0.06 * (label & RING and atoms.aromatic[a])
+        shorter += 0.06 * atoms.aromatic[a] if label & RING else 0.1 * ((label & ORDER) - 1)
         radii = COVALENT_RADIUS[graph[a, ELEMENT]] + COVALENT_RADIUS[graph[b, ELEMENT]]
         lengths[at] = max(radii - shorter, 0.5)
         sides, uneven = _side_load(graph, atoms, a)
@@ -212,7 +212,7 @@ def describe_backbone(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> N
         backbone_mass += atoms.mass[atom] * atoms.backbone[atom]
 
     zigzag, bend, wander = _trace(lengths, turns, cis, np.zeros(size, np.bool_), 0.0)
-    length = max(zigzag, 0.3 * lengths.sum())
+    length: float = max(zigzag, 0.3 * float(lengths.sum()))
     for aim in (-0.6, 0.0, 0.6):
         span, _, off_axis = _trace(lengths, turns, cis, joints > 2, aim)
         if span > length:

@@ -58,7 +58,7 @@ def score(table: pl.DataFrame) -> Scores:
     return Scores(
         r2=1 - error / observed.var(),
         rmse=math.sqrt(error),
-        coverage=np.mean((lower <= observed) & (observed <= upper)),
+        coverage=float(np.mean((lower <= observed) & (observed <= upper))),
         interval_width=np.mean(upper - lower),
         top_recall=_recall(materials["observed"].to_numpy(), materials["prediction"].to_numpy()),
     )

@@ -129,7 +129,7 @@ def novelty(similarity: Matrix) -> Vector:
     """The root of one less the mean similarity of the three nearest training materials."""
     result = np.empty(len(similarity))
     for row in range(len(similarity)):
-        nearest, weakest = np.zeros(_NEAREST), 0
+        nearest, weakest = np.zeros(_NEAREST), np.int64(0)
         for value in similarity[row]:
             if value > nearest[weakest]:
                 nearest[weakest] = value

@@ -27,8 +27,17 @@ def parity_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
         (inside, BLUE, "o", "in"),
         (~inside, ORANGE, "^", "outside"),
     ):
-        style = {"s": size, "c": colour, "marker": marker, "alpha": 0.65, "lw": 0}
-        axes.scatter(observed[rows], predicted[rows], label=f"{name} the domain", **style)
+        label = f"{name} the domain"
+        axes.scatter(
+            observed[rows],
+            predicted[rows],
+            size,
+            colour,
+            marker=marker,
+            alpha=0.65,
+            lw=0,
+            label=label,
+        )
     if info.prop.scale == "log2":
         axes.set_xscale("log", base=2)
         axes.set_yscale("log", base=2)

@@ -9,8 +9,8 @@ from polyscout.settings import Settings
 
 
 class Validation(Settings):
-    folds: int = Field(5, ge=2)
-    seed: int = Field(0, ge=0, lt=2**31)
+    folds: int = Field(default=5, ge=2)
+    seed: int = Field(default=0, ge=0, lt=2**31)
 
 
 class Recipe(Settings):

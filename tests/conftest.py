@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from support import SHARED, toy_table
+
+import polyscout
+from polyscout.flows.server import prefect_server
+from polyscout.store.workspace import Workspace
+
+for name in ("PREFECT_API_URL", "MLFLOW_TRACKING_URI", "POLYSCOUT_WORKSPACE"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the reference data in ../shared are absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def prefect_url(tmp_path_factory):
+    """One real server for the tests that are not about starting one."""
+    home = Workspace.open(tmp_path_factory.mktemp("server"))
+    os.environ["PREFECT_HOME"] = str(home.folder("prefect"))
+    with prefect_server(home) as url:
+        yield url
+
+
+@pytest.fixture
+def workspace(tmp_path, prefect_url, monkeypatch):
+    monkeypatch.setenv("PREFECT_API_URL", prefect_url)
+    monkeypatch.setenv("POLYSCOUT_WORKSPACE", str(tmp_path / "workspace"))
+    return Workspace.open()
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, prefect_url):
+    """A workspace with a model of the toy property `stiffness`, and the training report."""
+    space = Workspace.open(tmp_path_factory.mktemp("trained"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", prefect_url)
+        polyscout.ingest(toy_table(), "stiffness", unit="GPa", workspace=space)
+        return space, polyscout.train("stiffness", workspace=space)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def run(*arguments, status=0):
+        command = [sys.executable, "-m", "polyscout", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
