@@ -20,16 +20,19 @@ os.environ.update(
 )
 
 _VERBS = {
+    "build": "simulations",
     "demo": "demo",
     "export": "data",
     "featurize": "rows",
     "fetch": "data",
+    "forcefield": "simulations",
     "identify": "rows",
     "ingest": "data",
     "predict": "rows",
     "query": "data",
     "screen": "models",
     "session": "session",
+    "simulate": "simulations",
     "status": "data",
     "train": "models",
 }

@@ -2,9 +2,11 @@
 
 import json
 from hashlib import blake2b
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from polyscout.errors import PolyscoutError
 
 
 def digest(*values: object) -> str:
@@ -21,3 +23,22 @@ class Settings(BaseModel):
     @property
     def key(self) -> str:
         return digest(type(self).__name__, self.revision, self.model_dump(mode="json"))
+
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+def validated(kind: type[Kind], values: object, what: str) -> Kind:
+    """Settings from a user's values, with an error that names each key at fault."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc'])) or 'together'}: "
+            + ("no such key" if fault["type"] == "extra_forbidden" else fault["msg"])
+            for fault in error.errors()
+        ]
+        keys = ", ".join(kind.model_fields)
+        raise PolyscoutError(
+            f"{what} cannot be used. {'; '.join(faults)}. The keys are {keys}."
+        ) from None

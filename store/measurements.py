@@ -52,27 +52,35 @@ def add_batches(
     ]
 
 
+def definitions(
+    workspace: Workspace, prop: Property, materials: pl.DataFrame
+) -> dict[str, pl.DataFrame]:
+    """The property and the materials, as far as they are new. Hold the `WRITER` lock."""
+    known, stored = resolve(workspace, prop.name)
+    if stored and known != prop:
+        raise PolyscoutError(f"Another command has just defined {prop.name}. Run this one again.")
+    row = pl.DataFrame([prop.model_dump(mode="json") | {"property": prop.name}])
+    held = select(workspace, "SELECT material_id FROM materials")
+    return {
+        "properties": row.clear() if stored else row,
+        "materials": materials.join(held, "material_id", "anti"),
+    }
+
+
 def new_rows(workspace: Workspace, batch: Batch) -> dict[str, pl.DataFrame]:
     """What the batch adds to each table. Call it while holding the `WRITER` lock."""
-    prop, stored = resolve(workspace, batch.prop.name)
-    if stored and prop != batch.prop:
-        raise PolyscoutError(f"Another command has just defined {prop.name}. Run this one again.")
     prop, rows = batch.prop, _keyed(batch.measurements, [])
     source_id = digest(prop.name, rows.select(_SAME).sort(_SAME).write_csv())
     sql = "SELECT source_id FROM sources WHERE source_id = ?"
     is_new = select(workspace, sql, source_id).is_empty()
     rows = _not_yet_stored(workspace, batch, rows) if is_new else rows.clear()
     origin = {"source": pl.lit(batch.source), "source_id": pl.lit(source_id)}
-    known = select(workspace, "SELECT material_id FROM materials")
     sql = "SELECT row, reason FROM rejected WHERE source_id = ?"
     rejected = batch.rejected.join(select(workspace, sql, source_id), ["row", "reason"], "anti")
     source = {"source_id": source_id, "source": batch.source, "property": prop.name}
     given = batch.materials if prop.features else batch.materials.clear()
     return {
-        "properties": pl.DataFrame([prop.model_dump(mode="json") | {"property": prop.name}]).head(
-            int(not stored)
-        ),
-        "materials": batch.materials.join(known, "material_id", "anti"),
+        **definitions(workspace, prop, batch.materials),
         "sources": pl.DataFrame([source | {"created": now()}]).head(int(is_new)),
         "measurements": rows.with_columns(
             property=pl.lit(prop.name), unit=pl.lit(prop.unit), **origin

@@ -64,14 +64,16 @@ class Tracker:
             return str(self.client.create_experiment(name, location))
 
     @contextmanager
-    def run(self, experiment: str, name: str, tags: Mapping[str, str]) -> Iterator[str]:
+    def run(
+        self, experiment: str, name: str, tags: Mapping[str, str], succeeded: bool = True
+    ) -> Iterator[str]:
         created = self.client.create_run(
             self._experiment(experiment), tags=dict(tags), run_name=name
         )
         status = "FAILED"
         try:
             yield created.info.run_id
-            status = "FINISHED"
+            status = "FINISHED" if succeeded else status
         finally:
             self.client.set_terminated(created.info.run_id, status)
 

@@ -120,7 +120,7 @@ def status(*, workspace: Location = None) -> Status:
                      max(value) AS highest FROM measurements GROUP BY ALL ORDER BY ALL"""
     models = """SELECT property, version, recipe, fidelity, materials, r2, rmse, coverage
                 FROM champions ORDER BY property"""
-    counted = ("materials", "rejected", "conflicts", "screens", "predictions")
+    counted = ("materials", "rejected", "conflicts", "screens", "predictions", "simulations")
     counts = ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in counted)
     return Status(
         opened.root,

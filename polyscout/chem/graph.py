@@ -114,3 +114,19 @@ def backbone_path(graph: Graph) -> NDArray[np.int64]:
 def smallest_ring(graph: Graph, atom: int, slot: int) -> NDArray[np.int64]:
     """The atoms of the smallest ring through a ring bond."""
     return shortest_path(graph, atom, np.int64(graph[atom, NEIGHBOUR + slot]), slot)
+
+
+@njit(cache=True)
+def path_slots(graph: Graph, path: NDArray[np.int64], position: int) -> tuple[int, int]:
+    """The slots by which a path atom is joined to the one before and the one after it."""
+    atom, before, after = path[position], -1, -1
+    for slot in range(graph[atom, DEGREE]):
+        if graph[atom, BOND + slot] & PREVIOUS:
+            before = slot
+        if graph[atom, BOND + slot] & NEXT:
+            after = slot
+    if before < 0:
+        before = slot_to(graph, atom, path[position - 1])
+    if after < 0:
+        after = slot_to(graph, atom, path[position + 1])
+    return before, after

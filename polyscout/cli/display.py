@@ -1,5 +1,6 @@
 """Tables on standard output; progress and summaries on standard error."""
 
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -29,6 +30,11 @@ def _printable(text: str) -> str:
 
 def say(message: str) -> None:
     errors.print(_printable(message))
+
+
+class _Sayer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
 
 
 def counted(number: int, noun: str) -> str:
@@ -100,6 +106,8 @@ def working() -> Iterator[None]:
             say(text)
 
     progress.listeners.append(update)
+    progress.log.setLevel(logging.INFO)
+    progress.log.handlers, progress.log.propagate = [_Sayer()], False
     try:
         with bars:
             yield

@@ -14,15 +14,12 @@ from polyscout.chem.graph import (
     HYDROGENS,
     ISOTOPE,
     NEIGHBOUR,
-    NEXT,
     ORDER,
-    PREVIOUS,
     RING,
     VALENCE,
     WRAP,
     Graph,
     backbone_path,
-    slot_to,
     smallest_ring,
     walk,
 )
@@ -161,19 +158,3 @@ def analyse_atoms(graph: Graph) -> Atoms:
     _trace_backbone(graph, atoms)
     _share_volume(graph, atoms)
     return atoms
-
-
-@njit(cache=True)
-def path_slots(graph: Graph, path: NDArray[np.int64], position: int) -> tuple[int, int]:
-    """The slots by which a path atom is joined to the one before and the one after it."""
-    atom, before, after = path[position], -1, -1
-    for slot in range(graph[atom, DEGREE]):
-        if graph[atom, BOND + slot] & PREVIOUS:
-            before = slot
-        if graph[atom, BOND + slot] & NEXT:
-            after = slot
-    if before < 0:
-        before = slot_to(graph, atom, path[position - 1])
-    if after < 0:
-        after = slot_to(graph, atom, path[position + 1])
-    return before, after

@@ -19,9 +19,10 @@ from polyscout.chem.graph import (
     SIDE,
     Graph,
     double_slot,
+    path_slots,
     smallest_ring,
 )
-from polyscout.descriptors.atoms import COVALENT_RADIUS, Atoms, path_slots
+from polyscout.descriptors.atoms import COVALENT_RADIUS, Atoms
 from polyscout.descriptors.column import Column
 from polyscout.descriptors.composition import is_carbonyl, is_linear
 

@@ -1,0 +1,1 @@
+"""Extended chains in three dimensions."""

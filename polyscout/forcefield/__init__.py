@@ -1,0 +1,1 @@
+"""GAFF2 on RDKit: atom types, parameters and the terms of a whole molecule."""

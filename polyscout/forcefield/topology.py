@@ -1,0 +1,109 @@
+"""Every force-field term of one molecule."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from rdkit import Chem
+from rdkit.Chem.rdPartialCharges import ComputeGasteigerCharges
+
+from polyscout.forcefield.atom_types import assign_types
+from polyscout.forcefield.parameters import VERSION, Key, Term, gaff2
+
+# Atoms that an improper torsion keeps planar, when they have three neighbours.
+_PLANAR = {"c", "cs", "c2", "ca", "cc", "cd", "ce", "cf", "cp", "cq", "cu", "cv", "cz"}
+_PLANAR |= {"n", "ns", "nt", "ni", "nj", "na", "nh", "nu", "nv", "nm", "nn", "no"}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The bonds, the angles, the dihedrals or the impropers."""
+
+    atoms: NDArray[np.int64]  # One row for each.
+    kinds: NDArray[np.int64]  # Its position in `parameters`.
+    parameters: dict[Key, Term]
+
+    def values(self) -> NDArray[np.float64]:
+        """Each row's parameters, where all kinds have equally many."""
+        return np.array([term.values for term in self.parameters.values()])[self.kinds]
+
+
+@dataclass(frozen=True)
+class Topology:
+    version: str
+    types: list[str]
+    masses: NDArray[np.float64]
+    charges: NDArray[np.float64]
+    bonds: Terms
+    angles: Terms
+    dihedrals: Terms
+    impropers: Terms
+
+    def analogies_among(self, atoms: Iterable[int]) -> list[str]:
+        """The terms of these atoms that the parameter file lacks, and what stood in for each."""
+        chosen, found = list(atoms), set()
+        for terms in (self.bonds, self.angles, self.dihedrals):
+            kinds = set(terms.kinds[np.isin(terms.atoms, chosen).any(axis=1)])
+            for kind, (key, term) in enumerate(terms.parameters.items()):
+                if term.analogy and kind in kinds:
+                    found.add(f"{'-'.join(key)} from {term.analogy}")
+        return sorted(found)
+
+
+def _terms(
+    rows: Iterable[tuple[int, ...]],
+    width: int,
+    types: list[str],
+    look_up: Callable[[Key], Term],
+    reversible: bool = True,
+) -> Terms:
+    kinds: dict[Key, int] = {}
+    atoms, numbers = [], []
+    for row in rows:
+        key = tuple(types[atom] for atom in row)
+        if reversible and key[::-1] < key:
+            key, row = key[::-1], row[::-1]
+        atoms.append(row)
+        numbers.append(kinds.setdefault(key, len(kinds)))
+    table = np.array(atoms, np.int64).reshape(-1, width)
+    return Terms(table, np.array(numbers, np.int64), {key: look_up(key) for key in kinds})
+
+
+def _charges(mol: Chem.Mol) -> NDArray[np.float64]:
+    ComputeGasteigerCharges(mol)
+    charges = np.array([atom.GetDoubleProp("_GasteigerCharge") for atom in mol.GetAtoms()])
+    if not np.isfinite(charges).all():
+        raise ValueError("Gasteiger charges are not defined for this structure")
+    return charges
+
+
+def parameterise(mol: Chem.Mol, version: str = VERSION) -> Topology:
+    """`mol` has its hydrogens. Raises ValueError for what GAFF2 cannot describe."""
+    field, types = gaff2(version), assign_types(mol)
+    around = [[other.GetIdx() for other in atom.GetNeighbors()] for atom in mol.GetAtoms()]
+    bonds = [(b, c) for b, others in enumerate(around) for c in others if b < c]
+    angles = ((a, b, c) for b, others in enumerate(around) for a, c in combinations(others, 2))
+    dihedrals = (
+        (a, b, c, d)
+        for b, c in bonds
+        for a in around[b]
+        for d in around[c]
+        if len({a, b, c, d}) == 4
+    )
+    impropers = []
+    for centre, others in enumerate(around):
+        if len(others) == 3 and types[centre] in _PLANAR:
+            a, b, d = sorted(others, key=lambda atom: (types[atom] == "o", types[atom], atom))
+            impropers.append((a, b, centre, d))
+    return Topology(
+        version,
+        types,
+        np.array([atom.GetMass() for atom in mol.GetAtoms()]),
+        _charges(mol),
+        _terms(bonds, 2, types, field.bond),
+        _terms(angles, 3, types, field.angle),
+        _terms(dihedrals, 4, types, field.torsion),
+        _terms(impropers, 4, types, field.improper, reversible=False),
+    )

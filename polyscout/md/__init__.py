@@ -1,0 +1,1 @@
+"""Molecular dynamics with LAMMPS: building systems, running protocols, analysing them."""

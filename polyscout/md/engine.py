@@ -1,0 +1,127 @@
+"""LAMMPS as a child process that cannot outlive us, hang unnoticed or run past its time."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Event
+
+from polyscout.errors import PolyscoutError
+
+# Runs the command beside a reader of our pipe, which ends the whole group if the pipe closes.
+_GUARD = 'exec 3<&0; (read _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
+_BUNDLED = (sys.executable, "-P", "-c", "from lammps.executable import lmp; lmp()")
+SILENCE_LIMIT_S = 300.0
+
+
+class SimulationError(Exception):
+    """One simulation cannot go on. The others can."""
+
+
+class TimedOutError(SimulationError):
+    pass
+
+
+class StoppedError(Exception):
+    """The user has stopped the batch; the simulation can be resumed."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    command: tuple[str, ...]
+
+    @classmethod
+    def find(cls, command: str | None = None) -> "Engine":
+        """The given command, else `POLYSCOUT_LAMMPS`, else the LAMMPS that comes with polyscout."""
+        setting = "--lammps or POLYSCOUT_LAMMPS"
+        try:
+            words = shlex.split(command or os.environ.get("POLYSCOUT_LAMMPS", ""))
+        except ValueError as error:
+            raise PolyscoutError(
+                f"The LAMMPS command cannot be read ({error}). Correct {setting}."
+            ) from None
+        if not words:
+            if not find_spec("lammps"):
+                raise PolyscoutError(
+                    f"The lammps package is missing. Name a program with {setting}."
+                )
+            return cls(_BUNDLED)
+        for at, word in enumerate(words):
+            if at == 0 or Path(word).name.startswith("lmp"):
+                found = shutil.which(Path(word).expanduser() if "~" in word else word, path=_path())
+                if not found:
+                    raise PolyscoutError(
+                        f"There is no program {word!r}. Correct {setting}, "
+                        "or leave it out to use the LAMMPS that comes with polyscout."
+                    )
+                words[at] = str(Path(found).absolute())
+        return cls(tuple(words))
+
+    def run(
+        self, script: Path, deadline: float, stop: Event, on_step: Callable[[int], None]
+    ) -> float:
+        """Run a script in its folder, with the log beside it. Returns the CPU seconds used."""
+        log, screen = script.with_suffix(".log"), script.with_suffix(".out")
+        log.unlink(missing_ok=True)
+        with screen.open("wb") as output:
+            process = subprocess.Popen(
+                ["sh", "-c", _GUARD, "sh", *self.command, "-in", script.name, "-log", log.name],
+                cwd=script.parent,
+                env={"OMP_NUM_THREADS": "1", **os.environ, "PATH": _path()},
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        with process:
+            try:
+                status, cpu_s = _watch(process.pid, log, screen, deadline, stop, on_step)
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        if status or "Total wall time" not in _tail(log):
+            said = re.findall(r"^ERROR.*", f"{_tail(screen)}\n{_tail(log)}", re.MULTILINE)
+            cause = said[0] if said else f"exit status {status}, and no complete log"
+            raise SimulationError(f"LAMMPS failed ({cause}); see {log if said else screen}")
+        screen.unlink()
+        return cpu_s
+
+
+def _path() -> str:
+    """With the environment's own `lmp` and `mpirun` last, so that the user's come first."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+
+
+def _tail(path: Path) -> str:
+    with suppress(FileNotFoundError), path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - 4000, 0))
+        return stream.read().decode(errors="replace")
+    return ""
+
+
+def _watch(
+    pid: int, log: Path, screen: Path, deadline: float, stop: Event, on_step: Callable[[int], None]
+) -> tuple[int, float]:
+    last_text, last_change = "", time.monotonic()
+    while not stop.wait(0.1):
+        ended, status, usage = os.wait4(pid, os.WNOHANG)
+        if ended:
+            return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+        text, now = _tail(log), time.monotonic()
+        if text != last_text:
+            last_text, last_change = text, now
+            if steps := re.findall(r"^ +(\d+) +[-\d.]+ +\S+ *$", text[-300:], re.MULTILINE):
+                on_step(int(steps[-1]))
+        if now > deadline or now - last_change > SILENCE_LIMIT_S:
+            cause = "at the time limit" if now > deadline else "after minutes without output"
+            raise TimedOutError(f"LAMMPS timed out {cause}; see {log if text else screen}")
+    raise StoppedError

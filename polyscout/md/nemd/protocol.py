@@ -1,0 +1,138 @@
+"""Chain NEMD: which stage comes next, and what the run found."""
+
+from pathlib import Path
+
+import numpy as np
+
+from polyscout import plotting
+from polyscout.chains.builder import atoms_per_length
+from polyscout.chem.identity import Structure
+from polyscout.md.engine import SimulationError
+from polyscout.md.nemd import analysis, scripts
+from polyscout.md.nemd.layout import Layout, lay_out
+from polyscout.md.nemd.plots import profile_plot
+from polyscout.md.nemd.settings import NemdSettings
+from polyscout.md.protocol import Outcome, Protocol, Stage
+from polyscout.md.system import to_data_file
+
+_SECONDS_PER_ATOM_STEP = 3.0e-7  # For a bare chain; side groups add neighbours.
+_LEAST_RATE_EV_PS = 0.002
+_MOST_RETUNINGS = 3
+_ACCEPTED_DIFFERENCE = (0.4, 1.9)  # As a share of the one that was asked for.
+_FATAL_DRIFT = 1.0
+
+
+class ChainNemd(NemdSettings, Protocol):
+    name = "chain-tc"
+    measures = "chain_tc"
+    reported = {  # noqa: RUF012
+        "cross_section_a2": float,
+        "orientation_order": float,
+        "backbone_rotation_deg": float,
+        "tension_pn": float,
+        "energy_drift": float,
+        "analogies": str,
+    }
+
+    def _steps_until(self, averaged_ps: float) -> int:
+        before = 1.1 * self.nvt_ps + self.nve_ps + 1.2 * self.tune_ps + self.settle_ps
+        return self.steps(before + averaged_ps)
+
+    def least_steps(self) -> int:
+        return self._steps_until(self.min_ps)
+
+    def cost(self, structure: Structure) -> tuple[float, float]:
+        density = atoms_per_length(structure)
+        step_s = (
+            _SECONDS_PER_ATOM_STEP * 10 * self.length_nm * density * max(density / 2.4, 1) ** 0.5
+        )
+        step_s *= 1 + self.respa
+        return step_s * self.least_steps(), step_s * self._steps_until(self.max_ps)
+
+    def write(self, structure: Structure) -> dict[str, str]:
+        chain, slabs, layout = lay_out(structure, self)
+        return {
+            "chain.data": to_data_file(chain.topology, chain.positions, slabs).text(),
+            "chain.json": layout.model_dump_json(),
+        }
+
+    def next_stage(self, folder: Path, finished: list[str]) -> Stage | None:
+        layout, number = _layout(folder), f"{len(finished) + 1:02}"
+        if not finished:
+            return scripts.relax(self, layout, f"{number}-relax")
+        if len(finished) == 1:
+            return scripts.tune(self, layout, f"{number}-tune", finished[-1])
+        rate = (
+            self._first_rate(folder, finished[1])
+            if len(finished) == 2
+            else self._next_rate(folder, finished, layout)
+        )
+        return scripts.flux(self, layout, f"{number}-flux", finished[-1], rate) if rate else None
+
+    def _first_rate(self, folder: Path, stage: str) -> float:
+        measured = float((folder / f"{stage}.rate").read_text()) * 1000 / scripts.KCAL_MOL_PER_EV
+        carried = max(measured, _LEAST_RATE_EV_PS)
+        draining = carried * 2 * self.temperature_k / self.difference_k
+        if (self.heat_rate_ev_ps or 0) > draining:
+            raise SimulationError(
+                f"{self.heat_rate_ev_ps} eV/ps would drain the sink, as the chain carries about "
+                f"{carried:.2g} eV/ps; lower heat_rate_ev_ps or leave it to be tuned"
+            )
+        return self.heat_rate_ev_ps or carried
+
+    def _next_rate(self, folder: Path, finished: list[str], layout: Layout) -> float | None:
+        """The same rate, or a better one with which averaging starts again, or None to stop."""
+        flow = analysis.read_flow(folder, _at_last_rate(folder, finished), layout, self.sample_ps)
+        late = flow.after(flow.duration_ps / 2).temperatures_k.mean(axis=0)
+        share = (late[0] - late[-1]) / self.difference_k
+        retunings = len({analysis.stage_rate(folder, stage) for stage in finished[2:]}) - 1
+        off = not _ACCEPTED_DIFFERENCE[0] < share < _ACCEPTED_DIFFERENCE[1]
+        if off and not self.heat_rate_ev_ps and retunings < _MOST_RETUNINGS:
+            return float(flow.rate_ev_ps / np.clip(share, 0.5, 3))
+        steady = flow.after(self.settle_ps)
+        if steady.duration_ps < self.min_ps:
+            return flow.rate_ev_ps
+        unfinished = steady.duration_ps < self.max_ps and steady.problems(self.target_error)
+        return flow.rate_ev_ps if unfinished else None
+
+    def analyse(self, folder: Path, finished: list[str]) -> Outcome:
+        layout, stages = _layout(folder), _at_last_rate(folder, finished)
+        flow = analysis.read_flow(folder, stages, layout, self.sample_ps).after(self.settle_ps)
+        log = f"{folder / stages[-1]}.log"
+        if not np.isfinite(flow.relative_error):
+            raise SimulationError(f"the temperature does not fall along the chain; see {log}")
+        if abs(flow.drift) > _FATAL_DRIFT:
+            raise SimulationError(f"the energy drifts by more than the heat moved; see {log}")
+        backbone = analysis.read_backbone(folder, stages, layout)
+        value = flow.conductivity(layout.cross_section_a2)
+        measured = {
+            "gaff_version": self.gaff_version,
+            "tension_pn": self.tension_pn,
+            "held_length_nm": float(np.mean(backbone[:, -1, 0] - backbone[:, 0, 0])) / 10,
+            "heat_rate_ev_ps": flow.rate_ev_ps,
+            "averaged_ps": flow.duration_ps,
+            "mean_temperature_k": float(flow.temperatures_k.mean()),
+            "linearity": flow.linearity,
+            "energy_drift": flow.drift,
+            "orientation_order": analysis.orientation_order(backbone),
+            "backbone_rotation_deg": analysis.backbone_rotation(backbone, layout.rotatable),
+            "analogies": "; ".join(layout.analogies),
+        }
+        built = {"units", "atoms", "unit_length_a", "unit_volume_a3", "cross_section_a2"}
+        outcome = Outcome(
+            value=value,
+            stderr=value * flow.relative_error,
+            problems=tuple(flow.problems(2 * self.target_error)),
+            details=layout.model_dump(include=built) | measured,
+        )
+        plotting.save(profile_plot(flow, outcome), folder / "profile")
+        return outcome
+
+
+def _layout(folder: Path) -> Layout:
+    return Layout.model_validate_json((folder / "chain.json").read_bytes())
+
+
+def _at_last_rate(folder: Path, finished: list[str]) -> list[str]:
+    last = analysis.stage_rate(folder, finished[-1])
+    return [stage for stage in finished[2:] if analysis.stage_rate(folder, stage) == last]

@@ -1,0 +1,78 @@
+"""A GAFF2 topology as LAMMPS input: the data file, and the styles that go with it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polyscout.forcefield.parameters import Term, gaff2
+from polyscout.forcefield.topology import Topology
+from polyscout.md.datafile import DataFile, Line
+
+_MARGIN_A = 30.0
+
+BONDED_STYLES = """\
+units real
+atom_style full
+bond_style harmonic
+angle_style harmonic
+dihedral_style fourier
+improper_style cvff
+special_bonds amber
+"""
+
+
+def _coefficients(kind: str, term: Term) -> tuple[float, ...]:
+    if kind == "Dihedral":
+        return (len(term.values) // 3, *term.values)
+    return (*term.values, -1, 2) if kind == "Improper" else term.values
+
+
+def hydrogen_bond_types(topology: Topology) -> list[int]:
+    keys = enumerate(topology.bonds.parameters, start=1)
+    return [number for number, key in keys if any(name[0] == "h" for name in key)]
+
+
+def to_data_file(
+    topology: Topology, positions: NDArray[np.float64], molecules: NDArray[np.int64] | None = None
+) -> DataFile:
+    field = gaff2(topology.version)
+    species = list(zip(topology.types, topology.masses.tolist(), strict=True))
+    numbers = {kind: number for number, kind in enumerate(dict.fromkeys(species), start=1)}
+    molecules = np.ones(len(species), np.int64) if molecules is None else molecules
+    groups = {
+        "Bond": topology.bonds,
+        "Angle": topology.angles,
+        "Dihedral": topology.dihedrals,
+        "Improper": topology.impropers,
+    }
+    data = DataFile(f"polyscout, GAFF {topology.version}, Gasteiger charges, units real")
+    data.header = [
+        Line.of(len(species), "atoms"),
+        *(Line.of(len(terms.atoms), f"{kind.lower()}s") for kind, terms in groups.items()),
+        Line.of(len(numbers), "atom", "types"),
+        *(Line.of(len(t.parameters), kind.lower(), "types") for kind, t in groups.items()),
+        *(
+            Line.of(column.min() - _MARGIN_A, column.max() + _MARGIN_A, f"{axis}lo", f"{axis}hi")
+            for axis, column in zip("xyz", positions.T, strict=True)
+        ),
+    ]
+    sections = {
+        "Masses": [Line.of(n, mass, comment=name) for (name, mass), n in numbers.items()],
+        "Pair Coeffs": [
+            Line.of(n, *field.pair(name), comment=name) for (name, _), n in numbers.items()
+        ],
+    }
+    for kind, terms in groups.items():
+        sections[f"{kind} Coeffs"] = [
+            Line.of(number, *_coefficients(kind, term), comment=",".join(key))
+            for number, (key, term) in enumerate(terms.parameters.items(), start=1)
+        ]
+    atoms = zip(molecules, species, topology.charges, positions, strict=True)
+    sections["Atoms"] = [
+        Line.of(number, molecule, numbers[kind], charge, *xyz)
+        for number, (molecule, kind, charge, xyz) in enumerate(atoms, start=1)
+    ]
+    for kind, terms in groups.items():
+        rows = np.column_stack([terms.kinds, terms.atoms]) + 1
+        sections[f"{kind}s"] = [Line.of(n, *row) for n, row in enumerate(rows.tolist(), start=1)]
+    data.sections = {name: lines for name, lines in sections.items() if lines}
+    return data
