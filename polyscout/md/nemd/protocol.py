@@ -18,7 +18,7 @@ from polyscout.md.system import to_data_file
 _SECONDS_PER_ATOM_STEP = 3.0e-7  # For a bare chain; side groups add neighbours.
 _LEAST_RATE_EV_PS = 0.002
 _MOST_RETUNINGS = 3
-_ACCEPTED_DIFFERENCE = (0.4, 1.9)  # As a share of the one that was asked for.
+_ACCEPTED_LOAD = (0.35, 1.7)
 _FATAL_DRIFT = 1.0
 
 
@@ -82,18 +82,32 @@ class ChainNemd(NemdSettings, Protocol):
 
     def _next_rate(self, folder: Path, finished: list[str], layout: Layout) -> float | None:
         """The same rate, or a better one with which averaging starts again, or None to stop."""
+        rates = [analysis.stage_rate(folder, stage) for stage in finished[2:]]
+        may_retune = not self.heat_rate_ev_ps and len(set(rates)) <= _MOST_RETUNINGS
+        log = folder / f"{finished[-1]}.log"
+        if "halt condition" in log.read_text():
+            if may_retune:
+                return rates[-1] / 2
+            raise SimulationError(f"the heat rate drained the sink; see {log}")
         flow = analysis.read_flow(folder, _at_last_rate(folder, finished), layout, self.sample_ps)
-        late = flow.after(flow.duration_ps / 2).temperatures_k.mean(axis=0)
-        share = (late[0] - late[-1]) / self.difference_k
-        retunings = len({analysis.stage_rate(folder, stage) for stage in finished[2:]}) - 1
-        off = not _ACCEPTED_DIFFERENCE[0] < share < _ACCEPTED_DIFFERENCE[1]
-        if off and not self.heat_rate_ev_ps and retunings < _MOST_RETUNINGS:
-            return float(flow.rate_ev_ps / np.clip(share, 0.5, 3))
+        load = self._load(flow.after(flow.duration_ps / 3))
+        if may_retune and not _ACCEPTED_LOAD[0] < load < _ACCEPTED_LOAD[1]:
+            return float(flow.rate_ev_ps / np.clip(load, 0.5, 3))
         steady = flow.after(self.settle_ps)
         if steady.duration_ps < self.min_ps:
             return flow.rate_ev_ps
         unfinished = steady.duration_ps < self.max_ps and steady.problems(self.target_error)
         return flow.rate_ev_ps if unfinished else None
+
+    def _load(self, flow: analysis.Flow) -> float:
+        """About 1 at the right heat rate: the fall along the chain, or either reservoir's excess.
+
+        The source is given more room, since in a good conductor it alone runs hot.
+        """
+        source, *_, sink = profile = flow.temperatures_k.mean(axis=0)
+        fall = flow.gradients.mean() * np.ptp(flow.x_a[flow.fitted])
+        excess = max((source - profile.mean()) / 1.5, (profile.mean() - sink) / 0.65)
+        return float(max(fall, excess) / self.difference_k)
 
     def analyse(self, folder: Path, finished: list[str]) -> Outcome:
         layout, stages = _layout(folder), _at_last_rate(folder, finished)

@@ -7,6 +7,7 @@ from polyscout.md.system import BONDED_STYLES
 
 KCAL_MOL_PER_EV = 23.060548
 _PN_PER_KCAL_MOL_A = 69.4770
+_DRAINED = 0.15  # Of the mean temperature.
 _SWITCH_A = 2.0
 _THERMO_STEPS = 1000
 
@@ -14,7 +15,7 @@ _THERMO_STEPS = 1000
 def _setup(settings: NemdSettings, layout: Layout, checkpoint: str | None) -> str:
     last = settings.slabs
     start = f"""\
-{BONDED_STYLES}boundary s s s
+{BONDED_STYLES}boundary m m m
 pair_style lj/gromacs/coul/gromacs {settings.cutoff_a - _SWITCH_A} {settings.cutoff_a}
 pair_modify mix arithmetic
 read_data chain.data
@@ -144,6 +145,11 @@ fix move mobile nve
 # {rate_ev_ps:.6g} eV/ps, in kcal/mol/fs for the whole reservoir.
 fix heat source ehex 1 {rate:.6e}{constrain}
 fix cool sink ehex 1 {-rate:.6e}{constrain}
+
+# End the stage early rather than drain the sink.
+compute sink sink temp
+variable sink equal c_sink
+fix guard all halt {every} v_sink < {_DRAINED * settings.temperature_k:g} error continue
 
 # A molecule id is a slab number.
 compute slab all chunk/atom molecule nchunk once ids once

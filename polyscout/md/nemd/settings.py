@@ -60,7 +60,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "stage_ps": 150,
         "settle_ps": 50,
         "min_ps": 400,
-        "max_ps": 1150,
+        "max_ps": 1450,
         "target_error": 0.12,
     },
     "standard": {},
