@@ -3,7 +3,6 @@
 Energies are K (r - r0)², K (θ - θ0)² and sums of K (1 + cos(n φ - δ)), in kcal/mol, Å and degrees.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -178,13 +177,13 @@ def gaff2(version: str = VERSION) -> Gaff2:
         elif sections[-1]:
             sections.append([])
     _, bonds, angles, torsions, impropers, _, pairs, *_ = sections
-    series: dict[Key, tuple[float, ...]] = defaultdict(tuple)
-    continues = False
+    series: dict[Key, tuple[float, ...]] = {}
     for key, (paths, barrier, phase, order, *_) in _entries(torsions, 4):
-        term = (float(barrier) / float(paths), abs(round(float(order))), float(phase))
-        series.pop(key[::-1] if key != key[::-1] else (), None)  # As in Amber, the last one counts.
-        series[key] = series[key] + term if continues else term
-        continues = float(order) < 0
+        key, periodicity = min(key, key[::-1]), abs(round(float(order)))
+        terms = series.get(key, ())
+        # The file lists some torsions twice. As in Amber, each periodicity's first entry counts.
+        if periodicity not in terms[1::3]:
+            series[key] = (*terms, float(barrier) / float(paths), periodicity, float(phase))
     return Gaff2(
         version,
         {
@@ -193,6 +192,6 @@ def gaff2(version: str = VERSION) -> Gaff2:
         },
         {key: (float(row[0]), float(row[1])) for key, row in _entries(bonds[1:], 2)},
         {key: (float(row[0]), float(row[1])) for key, row in _entries(angles, 3)},
-        dict(series),
+        series,
         {key: float(row[0]) for key, row in _entries(impropers, 4)},
     )
