@@ -31,9 +31,15 @@ def orchestrated(workspace: Workspace) -> Iterator[None]:
         _wait_until_up(workspace, url, own)
         progress.report("Starting Prefect", 1, 1)
         try:
-            yield
-        finally:
-            _wait_until_recorded()
+            try:
+                yield
+            finally:
+                _wait_until_recorded()
+        except httpx.TransportError as error:
+            raise PolyscoutError(
+                f"The Prefect server has stopped answering ({error}). Run the command again; "
+                "what it has stored is kept."
+            ) from None
 
 
 @contextmanager

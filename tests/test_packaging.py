@@ -20,6 +20,7 @@ def test_the_main_job_runs_from_a_wheel(tmp_path):
     def run(*command, cwd=tmp_path):
         done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+        return done.stderr
 
     run("uv", "build", "--out-dir", tmp_path, cwd=ROOT)
     run(
@@ -35,6 +36,7 @@ def test_the_main_job_runs_from_a_wheel(tmp_path):
     run("uv", "venv", "env")
     wheel = next(tmp_path.glob("*.whl"))
     run("uv", "pip", "install", "--python", "env", "--constraint", "pins", wheel)
+    assert "Simulated: " in run("env/bin/polyscout", "demo")
     toy_table(30).write_csv(tmp_path / "lab.csv")
     run("env/bin/polyscout", "ingest", "lab.csv", "--property", "stiffness")
     run("env/bin/polyscout", "train", "stiffness")

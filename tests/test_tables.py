@@ -43,6 +43,14 @@ def test_ways_of_saving_give_one_result(tmp_path, text, name):
     assert batch.rejected.is_empty()
 
 
+@pytest.mark.parametrize(
+    ("first", "expected"), [(",°C", 283.15), ("-,[degC]", 283.15), ("C,NA", 10)]
+)
+def test_a_row_of_units_is_heeded(tmp_path, first, expected):
+    batch = read(saved(tmp_path, f"smiles,melting_point\n{first}\nCCO,10\n"))
+    assert batch.measurements["value"].item() == pytest.approx(expected)
+
+
 def test_bad_rows_keep_their_number_and_cells(tmp_path):
     rows = [
         "CC,195-197,a",

@@ -18,8 +18,8 @@ from polyscout.data.output import replacing
 from polyscout.data.table import ERROR, Source
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
-from polyscout.forcefield.parameters import VERSION
-from polyscout.forcefield.unit import unit_types
+from polyscout.gaff.parameters import VERSION
+from polyscout.gaff.unit import unit_types
 from polyscout.md.engine import Engine
 from polyscout.md.presets import configure
 from polyscout.md.protocol import Protocol

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from rdkit import Chem
-from scipy.spatial.transform import Rotation
 
 from polyscout.chains.springs import straighten
 from polyscout.chains.template import Points, Template, string_together, templates
@@ -23,9 +22,9 @@ from polyscout.chem.graph import (
 from polyscout.chem.identity import Structure
 from polyscout.chem.molecule import to_mol
 from polyscout.descriptors.atoms import analyse_atoms
-from polyscout.forcefield.atom_types import check_elements
-from polyscout.forcefield.parameters import VERSION
-from polyscout.forcefield.topology import Topology, parameterise
+from polyscout.gaff.atom_types import check_elements
+from polyscout.gaff.parameters import VERSION
+from polyscout.gaff.topology import Topology, parameterise
 
 MAX_ATOMS = 50_000
 _ATTEMPTS = 5

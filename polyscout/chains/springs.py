@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from polyscout.chains.template import Points
 from polyscout.chains.torsions import Indices, can_turn
-from polyscout.forcefield.topology import Topology
+from polyscout.gaff.topology import Topology
 
 # In kcal/mol and Å.
 _BOND, _ANGLE, _SHAPE, _CONTACT, _TUBE, _PULL = 300.0, 100.0, 30.0, 8.0, 0.004, 2.0
@@ -122,6 +122,7 @@ def straighten(
         xyz = found.x.reshape(-1, 3)
     close, room = contacts(2 * _HEAVY_RADIUS)
     bonds = topology.bonds.atoms
-    clash = (_distances(xyz, close) < _CLASH * room).any()
+    small = np.isin(topology.types, ("f", "o"))[close].sum(axis=1)  # They may come closer.
+    clash = (_distances(xyz, close) < _CLASH * room * 0.95**small).any()
     torn = (_distances(xyz, bonds) > _TORN * rest[: len(bonds)]).any()
     return None if clash or torn else xyz

@@ -79,22 +79,28 @@ def _embed(graph: Graph, seed: int) -> Template:
         and mol.GetAtomWithIdx(int(atom)).GetTotalDegree() == 4
         for atom in backbone_path(graph)
     )
+    pyramidal = [a.GetIdx() for a in mol.GetAtoms() if a.GetChiralTag() and a.GetDegree() == 3]
+    count = max(_RING_CONFORMERS * puckers, min(8 ** len(pyramidal), 64))
     options = rdDistGeom.ETKDGv3()
     options.randomSeed, options.maxIterations, options.timeout = seed + 1, 20, 30
     with rdBase.BlockLogs():
         for options.useRandomCoords in (False, True):
-            if rdDistGeom.EmbedMultipleConfs(mol, _RING_CONFORMERS if puckers else 1, options):
+            if rdDistGeom.EmbedMultipleConfs(mol, count, options):
                 break
-        if not mol.GetNumConformers():
-            raise ValueError("the unit has no geometry with this stereo; check its stereo marks")
-        rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(mol, maxIters=60)
+        if mol.GetNumConformers():
+            rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(mol, maxIters=60)
+    found = [conformer.GetPositions() for conformer in mol.GetConformers()]
+    # RDKit's embedding ignores the hand of a sulfoxide or phosphine.
+    found = [xyz for xyz in found if all(_has_its_hand(mol, xyz, atom) for atom in pyramidal)]
+    if not found:
+        raise ValueError("the unit has no geometry with this stereo; check its stereo marks")
     size = len(graph)
     # `to_mol` adds the caps as it meets them.
     before, after = sorted(
         (size, size + 1), reverse=find_end(graph, NEXT) < find_end(graph, PREVIOUS)
     )
     positions = max(
-        (conformer.GetPositions() for conformer in mol.GetConformers()),
+        found,
         key=lambda xyz: _ring_span(graph, xyz, before, after),
     )
     hydrogens = [
@@ -107,6 +113,14 @@ def _embed(graph: Graph, seed: int) -> Template:
     ]
     own = [positions[indices] for indices in hydrogens]
     return Template(positions[:size], own, positions[before], positions[after])
+
+
+def _has_its_hand(mol: Chem.Mol, xyz: Points, index: int) -> bool:
+    atom = mol.GetAtomWithIdx(index)
+    arms = xyz[[bond.GetOtherAtomIdx(index) for bond in atom.GetBonds()]] - xyz[index]
+    return bool(
+        (np.linalg.det(arms) > 0) == (atom.GetChiralTag() == Chem.ChiralType.CHI_TETRAHEDRAL_CCW)
+    )
 
 
 def _ring_span(graph: Graph, xyz: Points, before: int, after: int) -> float:

@@ -1,5 +1,6 @@
 """Turning bonds: the backbone's to extend the chain, the side groups' to make room."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -95,9 +96,7 @@ def _rotamers(bond: Chem.Bond) -> list[tuple[float, float]]:
 
 def extend_backbone(mol: Chem.Mol, xyz: Points, tree: Tree, line: Indices) -> None:
     """Set the backbone trans, then search its rotamers for the straightest course."""
-    bonds = [
-        mol.GetBondBetweenAtoms(int(a), int(b)) for a, b in zip(line[1:-2], line[2:-1], strict=True)
-    ]
+    bonds = [mol.GetBondBetweenAtoms(int(a), int(b)) for a, b in pairwise(line[1:-1])]
     for bond, atom, angle in zip(bonds, line[2:-1], dihedrals(xyz[line]), strict=True):
         if not bond.IsInRing() and bond.GetStereo() == Chem.BondStereo.STEREONONE:
             _turn(xyz, tree, atom, np.pi - angle)

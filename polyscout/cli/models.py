@@ -5,22 +5,25 @@ from typing import Annotated
 import typer
 
 import polyscout
-from polyscout.cli.app import InputFile, Mirror, Output, PropertyName, Sheet, SmilesColumn, app
+from polyscout.cli.app import InputFile, Output, PropertyName, Sheet, SmilesColumn, app
 
 _PANEL = "Models and screening"
 
 
 @app.command(rich_help_panel=_PANEL)
-def demo(context: typer.Context, mirror: Mirror = None) -> None:
-    """Run the whole main job."""
+def demo(context: typer.Context) -> None:
+    """Train, screen and simulate on the data that ship with polyscout. Needs no network."""
     from polyscout.cli import display, reports
 
     with display.working():
-        result = polyscout.demo(mirror=mirror, workspace=context.obj)
-    reports.fetched(result.fetched)
+        result = polyscout.demo(workspace=context.obj)
+    reports.ingested(result.ingested)
     reports.trained(result.trained)
     reports.screened(result.screened)
-    display.show(result.screened.hits)
+    display.show(
+        result.screened.hits.select("rank", "name", "smiles", "prediction", "lower", "upper")
+    )
+    reports.verified(result.verified)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from polyscout.cli.display import counted, say, show
+from polyscout.errors import PolyscoutError
 
 if TYPE_CHECKING:
     from polyscout.api.data import Fetched
@@ -77,3 +78,16 @@ def screened(report: "ScreenReport") -> None:
         f"{report.hits['has_data'].sum():,} already have data."
     )
     _rejections(report.first_rejected, report.rejected)
+
+
+def verified(rows: pl.DataFrame) -> None:
+    row = rows.row(0, named=True)
+    if row["error"]:
+        raise PolyscoutError(f"The simulation of {row['name']} failed: {row['error']}")
+    doubts = "" if row["converged"] else f" (not converged: {row['doubts']})"
+    say(
+        f"The best new candidate is {row['name']}. Predicted: {row['prediction']:.3g} W/m/K "
+        f"(90% interval {row['lower']:.3g} to {row['upper']:.3g}). "
+        f"Simulated: {row['chain_tc']:.3g} ± {row['chain_tc_stderr']:.2g} W/m/K{doubts}.\n"
+        f"Temperature profile: {row['folder']}/profile.png"
+    )

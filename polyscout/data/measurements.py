@@ -15,6 +15,9 @@ from polyscout.errors import PolyscoutError
 from polyscout.parallel import parallel_map
 from polyscout.settings import Settings, digest
 
+# Words for a missing value that pint would take for units.
+_NO_VALUE = {"nan", "inf", "na", "n/a", "nd", "n.d.", "nm"}
+
 
 class Layout(Settings):
     """Where a table keeps what, as far as its header does not say."""
@@ -160,11 +163,18 @@ def _tabular(table: Table, rows: pl.DataFrame, prop: Property) -> pl.DataFrame:
     )
 
 
+def _unit_row(cells: pl.Series) -> str | None:
+    """The unit, where the first row under the header holds one in place of a number."""
+    first = str(cells[0] or "").strip("()[] ")
+    wordy = re.match(r"[^\d+.,<>~-]", first) and first.casefold() not in _NO_VALUE
+    return first if wordy and is_unit(first) else None
+
+
 def _row_units(
     table: Table, rows: pl.DataFrame, layout: Layout, column: str, target: str
 ) -> pl.Series:
     """Each row's unit: from a `unit` column, the header or the option, which must agree."""
-    written = split_unit(column)[1]
+    written = split_unit(column)[1] or _unit_row(rows[column])
     if written and (layout.unit or not target) and not is_unit(written):
         written = None  # A remark, as in "Tg (DSC)".
     if written and layout.unit and conversion(written, layout.unit) != (1, 0):

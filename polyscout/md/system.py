@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from polyscout.forcefield.parameters import Term, gaff2
-from polyscout.forcefield.topology import Topology
+from polyscout.gaff.parameters import Term, gaff2
+from polyscout.gaff.topology import Topology
 from polyscout.md.datafile import DataFile, Line
 
 _MARGIN_A = 8.0
@@ -25,7 +25,9 @@ def _coefficients(kind: str, term: Term) -> tuple[float, ...]:
     if kind == "Dihedral":
         return (len(term.values) // 3, *term.values)
     if kind == "Angle" and term.values[1] > _LINEAR_DEG:
-        return term.values[0], 180.0  # Just short of it, the force jumps at 180° and heats the chain.
+        return term.values[
+            0
+        ], 180.0  # Just short of it, the force jumps at 180° and heats the chain.
     return (*term.values, -1, 2) if kind == "Improper" else term.values
 
 

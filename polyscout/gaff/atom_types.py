@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from rdkit import Chem
 
-from polyscout.forcefield.rings import Rings, perceive_rings
+from polyscout.gaff.rings import Rings, perceive_rings
 
 ELEMENTS = ("H", "C", "N", "O", "F", "P", "S", "Cl", "Br", "I")
 # In a conjugated system, a single bond joins two types of one column and a double bond changes it.

@@ -11,7 +11,7 @@ from itertools import product
 from statistics import median
 from typing import NamedTuple, TypeVar
 
-from polyscout.forcefield.atom_types import PAIRS
+from polyscout.gaff.atom_types import PAIRS
 
 VERSION = "2.11"  # The generation that the published simulations used.
 Key = tuple[str, ...]

@@ -2,8 +2,8 @@
 
 from rdkit import Chem
 
-from polyscout.forcefield.atom_types import check_elements
-from polyscout.forcefield.topology import parameterise
+from polyscout.gaff.atom_types import check_elements
+from polyscout.gaff.topology import parameterise
 
 _UNITS = 7  # No type or term depends on atoms more than three units away.
 

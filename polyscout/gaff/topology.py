@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from rdkit import Chem
 from rdkit.Chem.rdPartialCharges import ComputeGasteigerCharges
 
-from polyscout.forcefield.atom_types import assign_types
-from polyscout.forcefield.parameters import VERSION, Key, Term, gaff2
+from polyscout.gaff.atom_types import assign_types
+from polyscout.gaff.parameters import VERSION, Key, Term, gaff2
 
 # Atoms that an improper torsion keeps planar, when they have three neighbours.
 _PLANAR = {"c", "cs", "c2", "ca", "cc", "cd", "ce", "cf", "cp", "cq", "cu", "cv", "cz"}

@@ -1,0 +1,130 @@
+"""Chain NEMD against the published values, unconstrained runs and the reference protocol's cost.
+
+uv run python benchmarks/nemd.py WORKSPACE [published|constraints|cost|seeds ...]
+
+It takes about a CPU hour, and resumes where it was stopped.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+import polars as pl
+
+import polyscout
+from polyscout.md.engine import Engine
+from polyscout.md.nemd import scripts
+from polyscout.md.nemd.layout import Layout
+from polyscout.md.presets import configure
+from polyscout.md.runner import Run
+
+PUBLISHED = {"*CC(*)CC": 2.7, "*CC(*)C": 4.0, "*CC*": 39.0, "*C(F)(F)C(*)(F)F": 52.2}
+UNCONSTRAINED = {"rigid_hydrogens": False, "respa": True}  # Bonds at 0.5 fs.
+# The reference: 0.25 fs and 10 Å for 5 ns, of which 2.5 are averaged, at this heat rate.
+REFERENCE_PS, REFERENCE_AVERAGED_PS, REFERENCE_RATE = 5000, 2500, 0.05
+SHOWN = ("smiles", "chain_tc", "chain_tc_stderr", "converged", "cpu_s")
+
+
+def simulate(units: list[str], preset: str = "standard", **settings: object) -> pl.DataFrame:
+    return polyscout.simulate(
+        "chain-tc", units, preset=preset, settings=settings, workspace=sys.argv[1]
+    )
+
+
+def published() -> None:
+    print(
+        simulate(list(PUBLISHED))
+        .select(SHOWN)
+        .with_columns(published=pl.Series(list(PUBLISHED.values())))
+    )
+
+
+def unconstrained_polyethylene() -> pl.DataFrame:
+    return simulate(["*CC*"], heat_rate_ev_ps=REFERENCE_RATE, **UNCONSTRAINED)
+
+
+def constraints() -> None:
+    others = ["*CCO*", "*OCC(*)=O"]
+    rigid = simulate(["*CC*", *others]).select(SHOWN)
+    free = pl.concat([unconstrained_polyethylene(), simulate(others, **UNCONSTRAINED)]).select(
+        SHOWN
+    )
+    combined = np.hypot(rigid["chain_tc_stderr"], free["chain_tc_stderr"])
+    print(
+        rigid,
+        free,
+        "differences in standard errors:",
+        ((rigid["chain_tc"] - free["chain_tc"]) / combined).to_list(),
+    )
+
+
+def _seconds_per_ps(folder: Path, preset: str) -> float:
+    """Both are timed here, one after the other, from the same checkpoint."""
+    layout = Layout.model_validate_json((folder / "chain.json").read_bytes())
+    costs = []
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(folder / "02-tune.restart", scratch)
+        for steps in (1000, 21_000):  # The difference leaves out the start-up.
+            timestep_fs = configure("chain-tc", preset, {})[0].timestep_fs
+            duration = steps * timestep_fs / 1000
+            settings = configure(
+                "chain-tc", preset, {"stage_ps": duration, "sample_ps": duration / 2}
+            )[0]
+            stage = scripts.flux(settings, layout, "timed", "02-tune", REFERENCE_RATE)
+            cutoffs = (
+                f"pair_style lj/gromacs/coul/gromacs {settings.cutoff_a - 2} {settings.cutoff_a}"
+            )
+            script = Path(scratch, "timed.in")
+            script.write_text(stage.script.replace("neighbor 2.0", f"{cutoffs}\nneighbor 2.0"))
+            seconds = Engine.find().run(script, float("inf"), Event(), lambda step: None)
+            costs.append((seconds, stage.steps * timestep_fs / 1000))
+    return (costs[1][0] - costs[0][0]) / (costs[1][1] - costs[0][1])
+
+
+def cost() -> None:
+    folders = [
+        Path(rows["folder"].item()) for rows in (simulate(["*CC*"]), unconstrained_polyethylene())
+    ]
+    ours, free = (Run.load(folder) for folder in folders)
+
+    def error_after(run: Run, averaged_ps: float) -> float:
+        outcome = run.outcome
+        return (
+            outcome.stderr / outcome.value * (outcome.details["averaged_ps"] / averaged_ps) ** 0.5
+        )
+
+    # The error bar belongs to the dynamics, not to the time step, so the unconstrained run gives it.
+    wanted = error_after(free, REFERENCE_AVERAGED_PS)
+    averaged_ps = ours.outcome.details["averaged_ps"]
+    run_ps = ours.steps * ours.settings["timestep_fs"] / 1000
+    needed_ps = run_ps + max((error_after(ours, 1) / wanted) ** 2 - averaged_ps, 0)
+    standard_s = needed_ps * _seconds_per_ps(folders[0], "standard")
+    reference_s = REFERENCE_PS * _seconds_per_ps(folders[1], "published")
+    print(f"reference: {wanted:.1%} in {reference_s / 60:.0f} CPU min")
+    print(f"standard: {error_after(ours, averaged_ps):.1%} after {run_ps:.0f} ps; ", end="")
+    print(f"{standard_s / 60:.1f} CPU min to match, ratio {reference_s / standard_s:.1f}")
+
+
+def seeds() -> None:
+    units = ["*CC*", "*CCO*", "*c1ccc(*)s1", "*OCC(*)=O"]
+    runs = pl.concat(simulate(units, "quick", seed=10 * seed + 1) for seed in range(5))
+    table = runs.group_by("smiles").agg(
+        mean=pl.col("chain_tc").mean(),
+        scatter=pl.col("chain_tc").std(),
+        claimed=(pl.col("chain_tc_stderr") ** 2).mean().sqrt(),
+    )
+    print(
+        table,
+        "scatter over error bar, pooled:",
+        ((table["scatter"] / table["claimed"]) ** 2).mean() ** 0.5,
+    )
+
+
+if __name__ == "__main__":
+    with polyscout.session(sys.argv[1]):
+        for part in (published, constraints, cost, seeds):
+            if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+                part()

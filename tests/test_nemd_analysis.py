@@ -1,0 +1,71 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from polyscout import PolyscoutError
+from polyscout.chem.identity import Structure
+from polyscout.md.nemd import scripts
+from polyscout.md.nemd.analysis import Flow, backbone_rotation, orientation_order
+from polyscout.md.nemd.layout import lay_out
+from polyscout.md.presets import configure
+from polyscout.md.statistics import standard_error
+
+X = np.linspace(0, 480, 48)
+NOISE = np.random.default_rng(0).normal(0, 3, (200, 48))
+# 0.01 eV/ps through 16 Å² at 0.1 K/Å.
+STEADY = Flow(0.01, 10.0, X, 324 - 0.1 * X + NOISE, np.zeros(200))
+
+
+def test_a_linear_profile_gives_the_known_conductivity():
+    assert STEADY.conductivity(16) == pytest.approx(1.602e-9 / 16e-20 / 1e9, rel=0.01)
+    assert STEADY.problems(0.05) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"temperatures_k": 300 - np.linspace(0, 0.2, 200)[:, None] * X + NOISE}, "error|steady"),
+        ({"temperatures_k": 300 - np.repeat([0.08, 0.12], 100)[:, None] * X + NOISE}, "steady"),
+        ({"temperatures_k": 300 - 0.05 * X + 40 * np.sin(X / 30) + NOISE}, "linear"),
+        ({"temperatures_k": 300 - 0.001 * X + 5 * NOISE}, "error"),
+        ({"energies": np.arange(200) * 0.5}, "drifts by 22%"),
+    ],
+)
+def test_doubtful_runs_are_named(change, problem):
+    found = " ".join(replace(STEADY, **change).problems(0.05))
+    assert any(word in found for word in problem.split("|"))
+
+
+@pytest.mark.parametrize("memory", [0, 0.8])
+def test_error_bars_match_the_scatter_of_correlated_series(memory):
+    series = lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(400, 300)))
+    claimed = np.sqrt(np.mean([standard_error(row) ** 2 for row in series]))
+    assert 0.9 < claimed / series.mean(axis=1).std() < 1.25
+
+
+def test_order_and_rotation_of_known_shapes():
+    steps = np.arange(40)
+    zigzag = np.column_stack([1.27 * steps, 0.85 * (steps % 2), 0 * steps])[None]
+    assert orientation_order(zigzag) == pytest.approx(1)
+    assert orientation_order(zigzag[..., ::-1]) == pytest.approx(-0.5)
+    assert backbone_rotation(zigzag, [True] * 39) == pytest.approx(0, abs=1e-6)
+    stairs = np.eye(3)[steps % 3].cumsum(axis=0)[None]
+    assert backbone_rotation(stairs, [True] * 39) == pytest.approx(90)
+
+
+def test_the_script_holds_the_heat_rate_in_real_units():
+    protocol, _ = configure("chain-tc", "quick", {})
+    layout = lay_out(Structure.from_smiles("*CC*"), protocol)[2]
+    script = scripts.flux(protocol, layout, "b", "a", 0.01).script
+    assert "source ehex 1 2.306055e-04" in script
+    assert "sink ehex 1 -2.306055e-04" in script
+    assert layout.slab_freedom[5] == layout.slab_atoms[5] // 3 * 7  # A CH2 less two constraints.
+
+
+def test_changed_settings_are_another_level():
+    assert configure("chain-tc", "Quick", {"seed": "7", "tension_pn": "400"})[1] == "quick"
+    assert configure("chain-tc", "quick", {"tension_pn": 50})[1].startswith("quick-")
+    with pytest.raises(PolyscoutError, match="tension: no such key"):
+        configure("chain-tc", "quick", {"tension": 50})

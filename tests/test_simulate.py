@@ -1,0 +1,161 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from support import processes_of, wait_for
+
+import polyscout
+from polyscout import PolyscoutError
+from polyscout.data.bundled import QUICK_CHAINS, QUICK_SETTINGS
+from polyscout.md import engine
+from polyscout.md.presets import configure
+from polyscout.store.tracking import Tracker
+
+# Real LAMMPS for a few seconds.
+TINY = {"length_nm": 8, "reservoir_a": 8, "slabs": 12, "nvt_ps": 10, "tune_ps": 20, "sample_ps": 1}
+TINY |= {"stage_ps": 30, "settle_ps": 0, "min_ps": 60, "max_ps": 60, "target_error": 0.001}
+TINY |= {"difference_k": 200}
+
+
+def simulate(smiles, settings=(), **options):
+    return polyscout.simulate(
+        "chain-tc", smiles, preset="quick", settings=TINY | dict(settings), **options
+    )
+
+
+def stub(tmp_path, body):
+    path = tmp_path / "stub"
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def test_a_batch_is_run_stored_tracked_and_never_repeated(workspace, tmp_path):
+    units = ["*CC*", "*O[Si](C)(C)*", "*CCCC*", "CCO"]
+    rows = simulate(units)
+    assert 2 < rows["chain_tc"][0] == rows["chain_tc"][2] < 100
+    assert rows["converged"].to_list() == [False, None, False, None]
+    assert "Si" in rows["error"][1]
+    assert "molecule" in rows["error"][3]
+    assert abs(rows["energy_drift"][0]) < 0.05
+    stored = polyscout.export("chain_tc").row(0, named=True)
+    assert (stored["value"], stored["usable"]) == (rows["chain_tc"][0], False)
+    run = Tracker(workspace).client.get_run(
+        polyscout.query("FROM simulations")["mlflow_run_id"].item()
+    )
+    assert run.data.metrics["chain_tc"] == stored["value"]
+    assert run.data.metrics["mean_temperature_k"] == pytest.approx(300, abs=60)
+    assert {"versions.lammps", "tension_pn"} <= set(run.data.params)
+
+    assert simulate(units, lammps=stub(tmp_path, "exit 1")).equals(rows)
+    assert len(polyscout.export("chain_tc")) == 1
+
+    folder = Path(rows["folder"][0])
+    before = (folder / "03-flux.profile").read_text()
+    by_hand = [Path(sys.executable).with_name("lmp"), "-in", "03-flux.in"]
+    subprocess.run(by_hand, cwd=folder, check=True, capture_output=True)
+    assert (folder / "03-flux.profile").read_text() == before
+    assert (folder / "profile.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "lammps"),
+    [
+        ({"rigid_hydrogens": False, "respa": True}, None),
+        pytest.param({}, "mpirun -n 2 lmp", marks=pytest.mark.slow),
+    ],
+)
+def test_other_integrators_and_mpi(workspace, settings, lammps):
+    row = simulate(["*CC*"], settings, lammps=lammps).row(0, named=True)
+    assert row["error"] is None
+    assert 2 < row["chain_tc"] < 100
+    assert abs(row["energy_drift"]) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        ("sleep 600", "timed out", "timed out"),
+        ("echo 'ERROR: Lost atoms'; exit 1", "failed", "Lost atoms"),
+        ("exit 0", "failed", "no complete log"),
+        ("printf 'LAMMPS (x)\\n  10 nan nan\\nTotal wall time' > $4", "failed", "not finite"),
+    ],
+)
+def test_failures_are_stored_and_the_batch_goes_on(workspace, tmp_path, body, status, message):
+    rows = simulate(["*CC(*)Cl", "*CO*", "*CC*"], lammps=stub(tmp_path, body), time_limit_s=2)
+    assert all(message in error and "01-relax" in error for error in rows["error"])
+    assert rows["chain_tc"].is_null().all()
+    assert polyscout.query("SELECT status FROM simulations")["status"].to_list() == [status] * 3
+    assert polyscout.query("FROM measurements").is_empty()
+    wait_for(lambda: not processes_of(tmp_path), 10)
+
+
+def test_silence_ends_a_run_before_its_time_limit(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "SILENCE_LIMIT_S", 0.5)
+    assert "without output" in simulate(["*CC*"], lammps=stub(tmp_path, "sleep 600"))["error"][0]
+
+
+def test_a_missing_program_is_found_out_first(workspace):
+    with pytest.raises(PolyscoutError, match=r"'/no/lmp'.*POLYSCOUT_LAMMPS"):
+        simulate(["*CC*"], lammps="/no/lmp")
+    assert not (workspace.root / "simulations").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"reservoir_a": 1}, "a reservoir holds only"),
+        ({"heat_rate_ev_ps": 50}, "drain the sink"),
+    ],
+)
+def test_impossible_heat_flow_gives_no_conductivity(workspace, settings, message):
+    row = simulate(["*CC*"], settings).row(0, named=True)
+    assert message in row["error"]
+    assert row["chain_tc"] is None
+
+
+@pytest.mark.parametrize(
+    "number", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)]
+)
+def test_stopping_ends_lammps_and_running_again_resumes(workspace, tmp_path, number):
+    settings = TINY | {"stage_ps": 100, "min_ps": 200, "max_ps": 200}
+    command = [sys.executable, "-m", "polyscout", "simulate", "chain-tc", "-s", "*CC*", "--preset"]
+    command += ["quick", *(f"--set={key}={value}" for key, value in settings.items())]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: list(workspace.root.glob("simulations/*/03-flux.log")), 200)
+    process.send_signal(number)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    wait_for(lambda: not processes_of(workspace.root), 2)
+    assert polyscout.query("FROM simulations").is_empty()
+    checkpoint = next(workspace.root.glob("simulations/*/02-tune.restart"))
+    written = checkpoint.stat().st_mtime_ns
+    assert simulate(["*C*"], settings)["chain_tc"].item() > 2
+    assert checkpoint.stat().st_mtime_ns == written
+
+
+def test_the_shipped_results_are_those_of_todays_quick_preset():
+    protocol, recorded = (
+        configure("chain-tc", "quick", {})[0],
+        json.loads(QUICK_SETTINGS.read_text()),
+    )
+    assert (recorded["key"], recorded["settings"]) == (protocol.key, protocol.model_dump())
+    shipped = pl.read_csv(QUICK_CHAINS)
+    assert polyscout.identify(shipped)["material_id"].n_unique() == len(shipped) >= 120
+    assert (shipped["chain_tc_stderr"] / shipped["chain_tc"]).max() <= 2 * protocol.target_error
+
+
+@pytest.mark.slow
+def test_quick_polyethylene_repeats_the_shipped_value(workspace):
+    row = polyscout.simulate("chain-tc", ["*CC*"], preset="quick", settings={"seed": 5}).row(
+        0, named=True
+    )
+    shipped = pl.read_csv(QUICK_CHAINS).filter(smiles="*C*").row(0, named=True)
+    assert row["converged"]
+    assert 10 < row["chain_tc"] < 80
+    combined = (row["chain_tc_stderr"] ** 2 + shipped["chain_tc_stderr"] ** 2) ** 0.5
+    assert abs(row["chain_tc"] - shipped["chain_tc"]) < 4 * combined
+    assert polyscout.export("chain_tc")["fidelity", "usable"].rows() == [("quick", True)]
