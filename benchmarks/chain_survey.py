@@ -18,8 +18,8 @@ from polyscout.parallel import parallel_map
 
 
 def failure(smiles: str) -> str | None:
-    """The `quick` chain, through minimisation and 1 ps at 300 K under tension."""
-    protocol, _ = configure("chain-tc", "quick", {"nvt_ps": 1})
+    """A chain of 8 nm, through minimisation and 1 ps at 300 K under tension."""
+    protocol, _ = configure("chain-tc", "quick", {"nvt_ps": 1, "length_nm": 8, "slabs": 10})
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         try:

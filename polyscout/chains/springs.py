@@ -13,6 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_limits
 
 from polyscout.chains.template import Points
 from polyscout.chains.torsions import Indices, can_turn
@@ -95,6 +96,7 @@ def _unbent(xyz: Points, line: Indices, sites: Indices) -> Points:
     return np.asarray(course[sites] + np.einsum("nij,nj->ni", frames[sites], xyz - points[sites]))
 
 
+@threadpool_limits.wrap(1)  # On vectors this short, more threads only wait for each other.
 def straighten(
     mol: Chem.Mol, topology: Topology, xyz: Points, line: Indices, sites: Indices
 ) -> Points | None:

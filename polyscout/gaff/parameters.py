@@ -169,7 +169,7 @@ def _entries(lines: list[str], atoms: int) -> Iterator[tuple[Key, list[str]]]:
 def gaff2(version: str = VERSION) -> Gaff2:
     """Read the file that the openmmforcefields package ships."""
     name = f"openmmforcefields/ffxml/amber/gaff/dat/gaff-{version}.dat"
-    text = distribution("openmmforcefields").locate_file(name).read_text(encoding="latin-1")
+    text = distribution("openmmforcefields").locate_file(name).read_bytes().decode("latin-1")
     sections: list[list[str]] = [[]]
     for line in text.splitlines():
         if line.strip():
