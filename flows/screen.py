@@ -42,7 +42,7 @@ def screen_flow(workspace: Workspace, name: str, screen: Screen, table: Table) -
                 first_rejected = both.head(_REJECTIONS_SHOWN)
                 rows, rejected = rows + part.rows, rejected + len(part.rejected)
                 progress.report("Screening", rows)
-        if best.is_empty():
+        if rejected == rows:
             row, reason = first_rejected.row(0)
             raise PolyscoutError(f"No row of {table.name} can be used. Row {row}: {reason}.")
         materials = store_predictions(

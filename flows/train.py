@@ -1,14 +1,17 @@
 """The train flow."""
 
+from collections.abc import Iterator
+
 from threadpoolctl import threadpool_limits
 
 from polyscout import progress
 from polyscout.data.properties import Property
 from polyscout.flows.common import pipeline
 from polyscout.models.blend import Estimate
-from polyscout.models.dataset import grouped_folds
+from polyscout.models.dataset import Dataset
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import Model
+from polyscout.models.validation import Folds, make_folds
 from polyscout.store.workspace import Workspace
 from polyscout.tasks import train as tasks
 
@@ -21,18 +24,23 @@ def train_flow(
     progress.report("Computing descriptors")
     data = tasks.load_training_set(workspace, prop, fidelity, recipe)
     progress.report("Computing descriptors", 1, 1)
-    folds = grouped_folds(data.groups, recipe.validation.folds, recipe.validation.seed)
+    folds = make_folds(data, recipe.validation)
     with threadpool_limits(1):  # The fits share the cores among themselves.
-        final = tasks.fit_model.submit(data, recipe)
-        pending = [
-            tasks.predict_fold.submit(data, recipe, folds, k) for k in range(folds.max() + 1)
-        ]
-        estimates: list[Estimate] = []
-        for future in pending:
-            progress.report("Cross-validating", len(estimates), len(pending))
-            estimates.append(future.result())
-        model = final.result()
-    progress.report("Cross-validating", 1, 1)
+        estimates, final = cross_validate(data, recipe, folds), tasks.fit_model.submit(recipe, data)
+        info, table = tasks.evaluate(data, prop, fidelity, recipe, folds, list(estimates))
+        fitted, trials = final.result()
     progress.report("Registering the model")
-    info, table = tasks.evaluate(data, prop, fidelity, recipe, folds, estimates)
-    return tasks.register_model(workspace, Model(info, model), table)
+    return tasks.register_model(workspace, Model(info, fitted, data.sets), table, trials)
+
+
+def cross_validate(data: Dataset, recipe: Recipe, folds: Folds) -> Iterator[Estimate]:
+    """Submit every fold now; the estimates come as the result is read."""
+    pending = [tasks.predict_fold.submit(data, recipe, folds, fold) for fold in range(folds.count)]
+
+    def results() -> Iterator[Estimate]:
+        for done, future in enumerate(pending):
+            progress.report(f"Cross-validating {recipe.name}", done, folds.count)
+            yield future.result()
+        progress.report(f"Cross-validating {recipe.name}", 1, 1)
+
+    return results()

@@ -21,6 +21,7 @@ os.environ.update(
 
 _VERBS = {
     "build": "simulations",
+    "compare": "models",
     "demo": "demo",
     "export": "data",
     "featurize": "rows",
@@ -28,9 +29,11 @@ _VERBS = {
     "forcefield": "simulations",
     "identify": "rows",
     "ingest": "data",
+    "pairs": "data",
     "predict": "rows",
     "query": "data",
     "screen": "models",
+    "select": "models",
     "session": "session",
     "simulate": "simulations",
     "status": "data",

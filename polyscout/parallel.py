@@ -5,23 +5,28 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Protocol, TypeVar
 
-from loky import ProcessPoolExecutor, cpu_count
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
+from polyscout import progress
 from polyscout.errors import PolyscoutError
 
 Item = TypeVar("Item")
-Result = TypeVar("Result", covariant=True)
+Result = TypeVar("Result")
+Given = TypeVar("Given", covariant=True)
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "POLYSCOUT_JOBS")
+_ONE_THREAD = dict.fromkeys(_THREAD_LIMITS, "1")
+_ITEMS_PER_WORKER = 40  # Fewer do not pay for starting another.
 
 
-class Pending(Protocol[Result]):
-    def result(self) -> Result: ...
+class Pending(Protocol[Given]):
+    def result(self) -> Given: ...
 
 
 def worker_count() -> int:
@@ -45,10 +50,10 @@ def _follow(parent: int) -> None:
 
 
 @contextmanager
-def process_pool() -> Iterator[ProcessPoolExecutor]:
+def process_pool(workers: int | None = None) -> Iterator[ProcessPoolExecutor]:
     """Loky's workers, unlike the standard library's, do not run the user's script again."""
     pool = ProcessPoolExecutor(
-        worker_count(), initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        workers or worker_count(), initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
     )
     try:
         yield pool
@@ -81,3 +86,44 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         return
     with process_pool() as pool:
         yield from in_order(lambda item: pool.submit(function, item), items)
+
+
+def bounded_map(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    limit_s: float,
+    fallback: Result,
+    warm_up: Item,
+) -> list[Result]:
+    """Map in workers. An item that takes too long, or crashes its worker, gives `fallback`.
+
+    Each new worker first gets `warm_up`, so that imports and compilation count against no item.
+    """
+    results, queue = [fallback] * len(items), deque(range(len(items)))
+
+    def work() -> None:
+        while queue:
+            with process_pool(1) as pool:
+                pool.submit(function, warm_up).result()
+                with suppress(TimeoutError, BrokenProcessPool):
+                    while (index := _take(queue)) is not None:
+                        results[index] = pool.submit(function, items[index]).result(limit_s)
+                        progress.report(
+                            "Computing descriptors", len(items) - len(queue), len(items)
+                        )
+
+    count = min(worker_count(), 1 + len(items) // _ITEMS_PER_WORKER)
+    with ThreadPoolExecutor(count) as threads:
+        try:
+            for future in [threads.submit(work) for _ in range(count)]:
+                future.result()
+        finally:
+            queue.clear()
+    return results
+
+
+def _take(queue: deque[int]) -> int | None:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return None

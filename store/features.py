@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polyscout.chem.identity import read_structures
+from polyscout.chem.identity import Structure
 from polyscout.data.properties import Property
-from polyscout.descriptors.sets import DescriptorSet, describe_rows
+from polyscout.descriptors.sets import Described, DescriptorSet, column_names
 from polyscout.parallel import parallel_map
 from polyscout.settings import digest
 from polyscout.store.parts import WRITER, append
@@ -41,19 +42,32 @@ def new_feature_rows(
 
 
 def _described(descriptors: DescriptorSet, materials: pl.DataFrame) -> pl.DataFrame:
-    values = describe_rows([descriptors], read_structures(materials["canonical_smiles"])[0])
-    return materials.select("material_id").with_columns(descriptors=pl.Series(values))
+    values, errors = descriptors.describe(
+        [Structure.from_smiles(s) for s in materials["canonical_smiles"]]
+    )
+    return materials.select("material_id").with_columns(
+        descriptors=pl.Series(values), error=pl.Series(errors, dtype=pl.String)
+    )
 
 
-def ensure_features(
+def cached_features(
     workspace: Workspace, descriptors: DescriptorSet, materials: pl.DataFrame
-) -> None:
-    """Compute and store what these materials (`material_id`, `canonical_smiles`) still lack."""
-    names = [column.name for column in descriptors.columns]
-    chunks = _lacking(workspace, descriptors.key, materials).iter_slices(4096)
-    for features in parallel_map(partial(_described, descriptors), chunks):
+) -> Described:
+    """A row for each of `material_id` and `canonical_smiles`. What the store lacks is added."""
+    key, names, ids = descriptors.key, column_names([descriptors]), materials["material_id"]
+    chunks = _lacking(workspace, key, materials).iter_slices(1024 if descriptors.slow else 4096)
+    # A slow set shares each chunk among workers by itself.
+    for features in (map if descriptors.slow else parallel_map)(
+        partial(_described, descriptors), chunks
+    ):
         with workspace.lock(WRITER):
-            append(workspace, **new_feature_rows(workspace, descriptors.key, names, features))
+            append(workspace, **new_feature_rows(workspace, key, names, features))
+    sql = "SELECT material_id, error FROM features WHERE descriptor_set = ? AND error IS NOT NULL"
+    errors = dict(select(workspace, sql, key).iter_rows())
+    values = (
+        feature_matrix(workspace, key, ids) if len(ids) else np.empty((0, len(names)), np.float32)
+    )
+    return Described(values, [errors.get(material) for material in ids])
 
 
 def feature_matrix(

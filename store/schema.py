@@ -46,7 +46,12 @@ TABLES: dict[str, dict[str, Any]] = {
         "cells": _TEXT,
     },
     # Descriptor names are case-exact and DuckDB's column names are not, so values are a list.
-    "features": {"descriptor_set": _TEXT, "material_id": _TEXT, "descriptors": pl.List(_REAL)},
+    "features": {
+        "descriptor_set": _TEXT,
+        "material_id": _TEXT,
+        "descriptors": pl.List(_REAL),
+        "error": _TEXT,
+    },
     "descriptor_names": {"descriptor_set": _TEXT, "position": _WHOLE, "descriptor": _TEXT},
     "models": {
         "model_id": _TEXT,

@@ -65,8 +65,14 @@ class Tracker:
 
     @contextmanager
     def run(
-        self, experiment: str, name: str, tags: Mapping[str, str], succeeded: bool = True
+        self,
+        experiment: str,
+        name: str,
+        tags: Mapping[str, str],
+        succeeded: bool = True,
+        parent: str | None = None,
     ) -> Iterator[str]:
+        tags = {**tags, "mlflow.parentRunId": parent} if parent else tags
         created = self.client.create_run(
             self._experiment(experiment), tags=dict(tags), run_name=name
         )
@@ -84,6 +90,18 @@ class Tracker:
             metrics=[Metric(key, value, stamp, 0) for key, value in metrics.items()],
             params=[Param(key, str(value)[:6000]) for key, value in _flattened(params)],
         )
+
+    def log_model_info(self, run_id: str, info: ModelInfo) -> None:
+        """Every evaluation has the same keys, so that runs line up in MLflow's comparison view."""
+        params = info.model_dump(mode="json", exclude={"scores", "baseline", "calibration"})
+        baseline = {f"baseline_{name}": value for name, value in info.baseline}
+        scaling = params["recipe"].pop(
+            "column_scaling"
+        )  # Its keys are the user's, which MLflow may refuse.
+        self.log(
+            run_id, params | {"column_scaling": str(scaling)}, info.scores.model_dump() | baseline
+        )
+        self.client.log_dict(run_id, info.recipe.model_dump(mode="json"), "recipe.yaml")
 
     def register(self, run_id: str, folder: Path, info: ModelInfo) -> int:
         """Register a saved model as a pyfunc and as the champion; returns its version."""

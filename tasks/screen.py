@@ -27,6 +27,7 @@ class Screen:
     smiles_column: str | None  # None for candidates without structures.
     top: int
     minimize: bool
+    passing: bool  # Keep only what passes the recipe's vote.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,11 @@ def score_chunk(screen: Screen, folder: Path, rows: pl.DataFrame, pool: Executor
     others = rows.drop(screen.smiles_column or [])
     joined = with_results(others, predicted.with_columns(rows[ROW]), reserved=_ADDED)
     bad = pl.col(ERROR).is_not_null()
-    best = keep_best(joined.filter(~bad), screen.top, screen.minimize)
+    best = keep_best(
+        joined.filter(~bad & (pl.col("passes") if screen.passing else True)),
+        screen.top,
+        screen.minimize,
+    )
     return Scored(len(rows), best, joined.filter(bad).select(row=ROW, reason=ERROR))
 
 

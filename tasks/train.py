@@ -11,15 +11,17 @@ import polars as pl
 
 from polyscout import plotting
 from polyscout.data.properties import Property
-from polyscout.models.blend import Blend, Estimate
+from polyscout.models.blend import Estimate
 from polyscout.models.calibration import Calibration
-from polyscout.models.dataset import Dataset, Index
+from polyscout.models.dataset import Dataset
 from polyscout.models.evaluation import gather, mean_baseline, out_of_fold, score
-from polyscout.models.fit_blend import fit_blend
+from polyscout.models.pipeline import PipelineModel, fit_recipe
 from polyscout.models.plots import parity_plot
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import Model, ModelInfo
-from polyscout.store.datasets import descriptor_keys, load_dataset
+from polyscout.models.tuning import Trial
+from polyscout.models.validation import Folds
+from polyscout.store.datasets import load_dataset
 from polyscout.store.models import add_champion, model_folder
 from polyscout.store.parts import publish, staging
 from polyscout.store.tracking import Tracker
@@ -41,15 +43,13 @@ class TrainReport:
 load_training_set = step(load_dataset)
 
 
-@step
-def fit_model(data: Dataset, recipe: Recipe) -> Blend:
-    return fit_blend(data.x, data.y, data.groups, data.names, recipe.validation.seed)
+fit_model = step(fit_recipe)
 
 
 @step
-def predict_fold(data: Dataset, recipe: Recipe, folds: Index, fold: int) -> Estimate:
-    fitted = fit_model.fn(data.take(np.flatnonzero(folds != fold)), recipe)
-    return fitted.estimate(data.x[folds == fold])
+def predict_fold(data: Dataset, recipe: Recipe, folds: Folds, fold: int) -> Estimate:
+    fitted, _ = fit_recipe(recipe, data.take(folds.training(fold)))
+    return fitted.estimate(data.x[folds.of_row == fold])
 
 
 @step
@@ -58,7 +58,7 @@ def evaluate(
     prop: Property,
     fidelity: str,
     recipe: Recipe,
-    folds: Index,
+    folds: Folds,
     estimates: list[Estimate],
 ) -> tuple[ModelInfo, pl.DataFrame]:
     import xgboost
@@ -70,11 +70,12 @@ def evaluate(
         prop=prop,
         fidelity=fidelity,
         recipe=recipe,
-        descriptor_keys=descriptor_keys(prop, recipe),
+        descriptor_keys=tuple(each.key for each in data.sets),
         data_hash=data.digest,
         measurements=len(data.y),
         materials=data.rows["material_id"].n_unique(),
         groups=len(np.unique(data.groups)),
+        optimistic=folds.optimistic,
         scores=score(table),
         baseline=mean_baseline(data, folds),
         calibration=Calibration.fit(estimate, data.y),
@@ -84,7 +85,9 @@ def evaluate(
 
 
 @step
-def register_model(workspace: Workspace, model: Model, table: pl.DataFrame) -> TrainReport:
+def register_model(
+    workspace: Workspace, model: Model, table: pl.DataFrame, trials: list[Trial]
+) -> TrainReport:
     info, folder = model.info, model_folder(workspace, uuid4().hex[:16])
     with staging(workspace) as draft:
         model.save(draft)
@@ -94,9 +97,16 @@ def register_model(workspace: Workspace, model: Model, table: pl.DataFrame) -> T
     tracker = Tracker(workspace)
     tags = {"model_id": folder.name, "prefect_flow_run_id": flow_run_id()}
     with tracker.run(info.prop.name, f"train {info.recipe.name}", tags) as run_id:
-        baseline = {f"baseline_{name}": value for name, value in info.baseline}
-        params = info.model_dump(mode="json", exclude={"scores", "baseline", "calibration"})
-        tracker.log(run_id, params, info.scores.model_dump() | baseline)
+        tracker.log_model_info(run_id, info)
+        if isinstance(model.fitted, PipelineModel):
+            tracker.client.log_text(run_id, "\n".join(model.fitted.selected), "descriptors.txt")
+        for count, trial in enumerate(trials, start=1):
+            with tracker.run(
+                info.prop.name, f"{trial.kind} trial {count}", {}, parent=run_id
+            ) as child:
+                tracker.log(
+                    child, {"kind": trial.kind, **trial.params}, {"inner_relative_mse": trial.mse}
+                )
         for name in ("parity.png", "parity.svg"):
             tracker.client.log_artifact(run_id, str(folder / name))
         number = tracker.register(run_id, folder, info)

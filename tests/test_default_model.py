@@ -43,7 +43,7 @@ def test_our_trees_predict_as_xgboost_does(monkeypatch):
 def test_intervals_cover_and_follow_novelty():
     rng = np.random.default_rng(0)
     novelty = rng.uniform(0.1, 0.9, 8000)
-    estimate = Estimate(rng.normal(size=8000), novelty, np.ones(8000, bool))
+    estimate = Estimate(rng.normal(size=8000), novelty, np.ones(8000, bool), np.zeros((8000, 1)))
     errors = rng.normal(0, np.exp(2 * novelty))
     first = Estimate(*(part[:2000] for part in estimate))
     calibration = Calibration.fit(first, first.value + errors[:2000])

@@ -9,7 +9,7 @@ from polyscout.descriptors.periodic import COLUMNS, describe
 
 
 def features(smiles):
-    values = describe([Structure.from_smiles(smiles)])[0]
+    values = describe(Structure.from_smiles(smiles))
     return dict(zip((column.name for column in COLUMNS), values, strict=True))
 
 

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from polyscout.api.frames import like
+from polyscout.data.interfaces import MATERIAL_COLUMNS, film_substrate_pairs
 from polyscout.data.measurements import Layout
 from polyscout.data.output import with_results
 from polyscout.data.published import published_set
@@ -128,3 +131,16 @@ def status(*, workspace: Location = None) -> Status:
         select(opened, models),
         select(opened, f"SELECT {counts}").row(0, named=True),
     )
+
+
+def pairs(
+    source: Source,
+    *,
+    temperature_k: float = 300.0,
+    thickness_nm: float = 100.0,
+    interlayer: bool = False,
+    sheet: str | None = None,
+) -> Any:
+    """Every film on every substrate from a table of materials, as candidates for `itr`."""
+    table = open_table(source, list(MATERIAL_COLUMNS.values()), sheet)
+    return like(source, film_substrate_pairs(table, temperature_k, thickness_nm, interlayer))

@@ -4,8 +4,10 @@
 twin that yields the result piece by piece, for tables larger than memory.
 """
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import polars as pl
@@ -17,9 +19,17 @@ from polyscout.data.columns import structure_column
 from polyscout.data.measurements import identify_all
 from polyscout.data.output import with_results
 from polyscout.data.table import CHUNK_ROWS, ERROR, ROW, Source, Table, open_table
-from polyscout.descriptors.sets import DEFAULT, DescriptorSet, describe_rows, descriptor_set
+from polyscout.descriptors.sets import (
+    DEFAULT,
+    DescriptorSet,
+    column_names,
+    descriptor_set,
+    side_by_side,
+)
 from polyscout.models.trained import Predictor, load_model
 from polyscout.parallel import parallel_map
+from polyscout.store.embeddings import ready_sets
+from polyscout.store.features import cached_features
 from polyscout.store.models import champion
 from polyscout.store.workspace import Location, Workspace
 
@@ -37,9 +47,11 @@ def joined(function: RowFunction, rows: pl.DataFrame) -> pl.DataFrame:
     return with_results(rows, results.with_columns(error=error))
 
 
-def map_rows(table: Table, function: RowFunction, size: int = CHUNK_ROWS) -> Iterator[pl.DataFrame]:
+def map_rows(
+    table: Table, function: RowFunction, size: int = CHUNK_ROWS, share: bool = True
+) -> Iterator[pl.DataFrame]:
     done = 0
-    for chunk in parallel_map(partial(joined, function), table.chunks(size)):
+    for chunk in (parallel_map if share else map)(partial(joined, function), table.chunks(size)):
         done += len(chunk)
         progress.report("Rows", done)
         yield chunk
@@ -69,36 +81,61 @@ def identify(source: Source, *, smiles_column: str | None = None, sheet: str | N
     return like(source, pl.concat(chunks), same_rows=True)
 
 
-def _featurize(column: str, descriptors: DescriptorSet, rows: pl.DataFrame) -> pl.DataFrame:
-    structures, errors = read_structures(rows[column].cast(pl.String))
-    names = [descriptor.name for descriptor in descriptors.columns]
-    values = describe_rows([descriptors], structures).T.copy()
-    columns = [
-        pl.Series(name, row, nan_to_null=True) for name, row in zip(names, values, strict=True)
+def _featurize(
+    column: str, sets: list[DescriptorSet], cache: Workspace | None, rows: pl.DataFrame
+) -> pl.DataFrame:
+    structures, reasons = read_structures(rows[column].cast(pl.String))
+    present = [structure for structure in structures if structure]
+    if cache:
+        known = [(structure.material_id, structure.smiles) for structure in present]
+        materials = pl.DataFrame(known, {"material_id": str, "canonical_smiles": str}, orient="row")
+    parts = [
+        cached_features(cache, s, materials) if cache and s.slow else s.describe(present)
+        for s in sets
     ]
+    values, errors = side_by_side(parts, reasons)
+    named = zip(column_names(sets), values.T.copy(), strict=True)
+    columns = [pl.Series(name, numbers, nan_to_null=True) for name, numbers in named]
     return pl.DataFrame([*columns, pl.Series(ERROR, errors, pl.String)])
 
 
 def featurize_chunks(
     source: Source,
-    descriptors: str = DEFAULT,
+    descriptors: str | Sequence[str] = DEFAULT,
     *,
+    library: str | PathLike[str] | None = None,
     smiles_column: str | None = None,
     sheet: str | None = None,
+    workspace: Location = None,
 ) -> Iterator[pl.DataFrame]:
+    names = re.split("[,+]", descriptors if isinstance(descriptors, str) else "+".join(descriptors))
+    sets = list(dict.fromkeys(map(descriptor_set, names)))
     table, column = open_structures(source, smiles_column, sheet)
-    return map_rows(table, partial(_featurize, column, descriptor_set(descriptors)), 4096)
+    if any(each.name == "mol2vec" for each in sets):
+        sets = ready_sets(Workspace.open(workspace), (s.name for s in sets), str(library or ""))
+    # The quick sets are computed faster than they are read.
+    cache = Workspace.open(workspace) if any(each.slow for each in sets) else None
+    return map_rows(table, partial(_featurize, column, sets, cache), 4096, share=cache is None)
 
 
 def featurize(
     source: Source,
-    descriptors: str = DEFAULT,
+    descriptors: str | Sequence[str] = DEFAULT,
     *,
+    library: str | PathLike[str] | None = None,
     smiles_column: str | None = None,
     sheet: str | None = None,
+    workspace: Location = None,
 ) -> Any:
-    """Add one numeric column for each descriptor of a set."""
-    chunks = featurize_chunks(source, descriptors, smiles_column=smiles_column, sheet=sheet)
+    """Add one numeric column for each descriptor of the sets. `library` is what mol2vec learns from."""
+    chunks = featurize_chunks(
+        source,
+        descriptors,
+        library=library,
+        smiles_column=smiles_column,
+        sheet=sheet,
+        workspace=workspace,
+    )
     return like(source, pl.concat(chunks), same_rows=True)
 
 

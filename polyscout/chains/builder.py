@@ -9,6 +9,7 @@ from rdkit import Chem
 from polyscout.chains.springs import straighten
 from polyscout.chains.template import Points, Template, string_together, templates
 from polyscout.chains.torsions import Indices, Tree, extend_backbone, spread_side_groups
+from polyscout.chem.atoms import analyse_atoms
 from polyscout.chem.graph import (
     BOND,
     HYDROGENS,
@@ -21,7 +22,6 @@ from polyscout.chem.graph import (
 )
 from polyscout.chem.identity import Structure
 from polyscout.chem.molecule import to_mol
-from polyscout.descriptors.atoms import analyse_atoms
 from polyscout.gaff.atom_types import check_elements
 from polyscout.gaff.parameters import VERSION
 from polyscout.gaff.topology import Topology, parameterise

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from polyscout.errors import PolyscoutError
+
 app = typer.Typer(
     help="Find the few polymers worth making among millions.",
     no_args_is_help=True,
@@ -35,6 +37,18 @@ Output = Annotated[
 Mirror = Annotated[
     str | None, typer.Option(help="A folder or URL laid out as OWNER/REPO/COMMIT/PATH.")
 ]
+
+
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable."),
+]
+
+
+def changed(changes: list[str] | None) -> dict[str, str]:
+    if bare := [change for change in changes or () if "=" not in change]:
+        raise PolyscoutError(f"--set {bare[0]} has no value. Write --set KEY=VALUE.")
+    return dict(change.split("=", 1) for change in changes or ())
 
 
 def _show_version(wanted: bool) -> None:

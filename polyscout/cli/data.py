@@ -85,6 +85,32 @@ def ingest(
 
 
 @app.command(rich_help_panel=_PANEL)
+def pairs(
+    file: InputFile,
+    output: Output = None,
+    temperature_k: Annotated[float, typer.Option("--temperature", help="In K.")] = 300.0,
+    thickness_nm: Annotated[float, typer.Option("--thickness", help="Of the film, in nm.")] = 100.0,
+    interlayer: Annotated[bool, typer.Option("--interlayer", help="There is one.")] = False,
+    sheet: Sheet = None,
+) -> None:
+    """Pair every film with every substrate from a table like itr-materials."""
+    from polyscout.cli import display
+    from polyscout.data.output import check_output
+
+    if output:
+        check_output(output, file)
+    with display.working():
+        table = polyscout.pairs(
+            file,
+            temperature_k=temperature_k,
+            thickness_nm=thickness_nm,
+            interlayer=interlayer,
+            sheet=sheet,
+        )
+    display.deliver([table], output)
+
+
+@app.command(rich_help_panel=_PANEL)
 def export(context: typer.Context, name: PropertyName, output: Output = None) -> None:
     """Write every stored measurement of a property."""
     from polyscout.cli.display import deliver

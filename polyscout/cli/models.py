@@ -5,9 +5,24 @@ from typing import Annotated
 import typer
 
 import polyscout
-from polyscout.cli.app import InputFile, Output, PropertyName, Sheet, SmilesColumn, app
+from polyscout.cli.app import (
+    Changes,
+    InputFile,
+    Output,
+    PropertyName,
+    Sheet,
+    SmilesColumn,
+    app,
+    changed,
+)
 
 _PANEL = "Models and screening"
+_RECIPE = "A YAML file; default, huang2023 or dtuv; or parts joined with +, as in morgan+forest."
+Fidelity = Annotated[
+    str | None, typer.Option(help="The level to predict; by default the best with 20 materials.")
+]
+Scheme = Annotated[str | None, typer.Option(help="grouped, class, cluster, split or shuffled.")]
+Seed = Annotated[int | None, typer.Option(help="For folds and models.")]
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -27,21 +42,93 @@ def demo(context: typer.Context) -> None:
 
 
 @app.command(rich_help_panel=_PANEL)
+def select(
+    context: typer.Context,
+    name: PropertyName,
+    method: Annotated[
+        str | None,
+        typer.Option(help="vote (the default), sequential, pca, dtuv, tree, ftest or variance."),
+    ] = None,
+    output: Output = None,
+    descriptors: Annotated[str | None, typer.Option(help="Descriptor sets, joined with +.")] = None,
+    recipe: Annotated[
+        str | None, typer.Option(help="Run this recipe's descriptors and stages.")
+    ] = None,
+    changes: Changes = None,
+    fidelity: Fidelity = None,
+) -> None:
+    """Score the descriptors and choose among them."""
+    from polyscout.cli import display, reports
+    from polyscout.data.output import check_output
+
+    if output:
+        check_output(output)
+    with display.working():
+        report = polyscout.select(
+            name,
+            method,
+            recipe=recipe,
+            descriptors=descriptors,
+            settings=changed(changes),
+            fidelity=fidelity,
+            workspace=context.obj,
+        )
+    reports.selected(report)
+    display.deliver([report.table if output else report.table.filter("selected")], output)
+
+
+@app.command(rich_help_panel=_PANEL)
 def train(
     context: typer.Context,
     name: PropertyName,
-    fidelity: Annotated[
-        str | None,
-        typer.Option(help="The level to predict; by default the best with 20 materials."),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For folds and models.")] = 0,
+    recipe: Annotated[str, typer.Option(help=_RECIPE)] = "default",
+    fidelity: Fidelity = None,
+    validation: Scheme = None,
+    seed: Seed = None,
 ) -> None:
     """Evaluate, fit and register a model."""
     from polyscout.cli import display, reports
 
     with display.working():
-        report = polyscout.train(name, fidelity=fidelity, seed=seed, workspace=context.obj)
+        report = polyscout.train(
+            name,
+            recipe=recipe,
+            fidelity=fidelity,
+            validation=validation,
+            seed=seed,
+            workspace=context.obj,
+        )
     reports.trained(report)
+
+
+@app.command(rich_help_panel=_PANEL)
+def compare(
+    context: typer.Context,
+    name: PropertyName,
+    recipes: Annotated[list[str], typer.Option("--recipe", help=f"{_RECIPE} Repeat it.")],
+    output: Output = None,
+    fidelity: Fidelity = None,
+    validation: Scheme = None,
+    seed: Seed = None,
+) -> None:
+    """Evaluate several recipes on the same folds."""
+    from polyscout.cli import display, reports
+    from polyscout.data.output import check_output
+
+    if output:
+        check_output(output)
+    with display.working():
+        report = polyscout.compare(
+            name,
+            recipes,
+            fidelity=fidelity,
+            validation=validation,
+            seed=seed,
+            workspace=context.obj,
+        )
+    reports.compared(report)
+    if output:
+        display.deliver([report.table], output)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -51,6 +138,9 @@ def screen(
     file: InputFile,
     top: Annotated[int, typer.Option(help="How many distinct materials to keep.")] = 100,
     minimize: Annotated[bool, typer.Option("--minimize", help="Lowest is best.")] = False,
+    passing: Annotated[
+        bool, typer.Option("--passing", help="Only what passes the recipe's vote.")
+    ] = False,
     output: Output = None,
     smiles_column: SmilesColumn = None,
     sheet: Sheet = None,
@@ -67,6 +157,7 @@ def screen(
             file,
             top=top,
             minimize=minimize,
+            passing=passing,
             smiles_column=smiles_column,
             sheet=sheet,
             workspace=context.obj,

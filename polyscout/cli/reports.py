@@ -10,7 +10,10 @@ from polyscout.errors import PolyscoutError
 if TYPE_CHECKING:
     from polyscout.api.data import Fetched
     from polyscout.flows.screen import ScreenReport
+    from polyscout.models.trained import ModelInfo
     from polyscout.store.measurements import IngestReport
+    from polyscout.tasks.compare import CompareReport
+    from polyscout.tasks.select import SelectReport
     from polyscout.tasks.train import TrainReport
 
 _LISTED = 10
@@ -47,13 +50,46 @@ def fetched(result: "Fetched") -> None:
         ingested(report)
 
 
-def trained(report: "TrainReport") -> None:
-    info = report.info
+def _evaluated(info: "ModelInfo") -> None:
+    validation = info.recipe.validation
+    how = f"out of fold ({validation.scheme}, {counted(info.groups, 'group')})"
     say(
         f"{info.prop.name} at level {info.fidelity}: {counted(info.measurements, 'measurement')} "
-        f"of {counted(info.materials, 'material')}. Scores out of fold, "
-        f"{report.out_of_fold['fold'].n_unique()} folds over {counted(info.groups, 'group')}:"
+        f"of {counted(info.materials, 'material')}. "
+        f"Scores {'on the test rows' if validation.scheme == 'split' else how}:"
     )
+    if info.optimistic:
+        say(
+            "These scores are optimistic: rows of one material or group are on both sides of the split."
+        )
+
+
+def selected(report: "SelectReport") -> None:
+    steps = ", ".join(f"{count:,} after {method}" for method, count in report.survivors)
+    say(f"{counted(len(report.table), 'descriptor')}; {steps}. Plots: {report.folder}")
+
+
+def compared(report: "CompareReport") -> None:
+    _evaluated(report.infos[0])
+    rows = [
+        {
+            "recipe": row["recipe"],
+            "R²": f"{row['r2']:.3f}",
+            "RMSE (95% CI)": "{rmse:.3g} ({rmse_low:.3g} to {rmse_high:.3g})".format(**row),
+            "above the best (paired 95% CI)": (
+                "{rmse_gap:.2g} ({gap_low:.2g} to {gap_high:.2g})".format(**row) if rank else "best"
+            ),
+            "coverage": f"{row['coverage']:.0%}",
+        }
+        for rank, row in enumerate(report.table.iter_rows(named=True))
+    ]
+    show(pl.DataFrame(rows))
+    say(f"Plot: {report.folder / 'comparison.png'}")
+
+
+def trained(report: "TrainReport") -> None:
+    info = report.info
+    _evaluated(info)
     unit = f" ({info.prop.scale_unit})" if info.prop.scale_unit else ""
     rows = [
         {

@@ -68,10 +68,20 @@ def identify(
 
 @app.command(rich_help_panel=_PANEL)
 def featurize(
+    context: typer.Context,
     file: OptionalFile = None,
     smiles: Smiles = None,
     output: Output = None,
-    descriptors: Annotated[str, typer.Option(help="The descriptor set.")] = "periodic",
+    descriptors: Annotated[
+        str,
+        typer.Option(
+            help="periodic, physical, mordred, rdkit, maccs, morgan, morgan-counts or mol2vec; join several with +."
+        ),
+    ] = "periodic",
+    library: Annotated[
+        Path | None,
+        typer.Option(help="What mol2vec learns from; by default the workspace's materials."),
+    ] = None,
     smiles_column: SmilesColumn = None,
     sheet: Sheet = None,
 ) -> None:
@@ -79,7 +89,14 @@ def featurize(
     from polyscout.api.rows import featurize_chunks
 
     source = source_of(file, smiles, output)
-    chunks = featurize_chunks(source, descriptors, smiles_column=smiles_column, sheet=sheet)
+    chunks = featurize_chunks(
+        source,
+        descriptors,
+        library=library,
+        smiles_column=smiles_column,
+        sheet=sheet,
+        workspace=context.obj,
+    )
     deliver_rows(chunks, output)
 
 

@@ -7,9 +7,17 @@ from typing import Annotated
 import typer
 
 import polyscout
-from polyscout.cli.app import OptionalFile, Output, Sheet, Smiles, SmilesColumn, app
+from polyscout.cli.app import (
+    Changes,
+    OptionalFile,
+    Output,
+    Sheet,
+    Smiles,
+    SmilesColumn,
+    app,
+    changed,
+)
 from polyscout.cli.rows import deliver_rows, source_of
-from polyscout.errors import PolyscoutError
 
 _PANEL = "Molecular dynamics"
 _WORDY = ("analogies", "folder", "tension_pn", "energy_drift")
@@ -59,12 +67,7 @@ def simulate(
     smiles: Smiles = None,
     output: Output = None,
     preset: Annotated[str, typer.Option(help="quick, standard or published.")] = "standard",
-    changes: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Change a setting, such as tension_pn=100."
-        ),
-    ] = None,
+    changes: Changes = None,
     lammps: Annotated[
         str | None, typer.Option(help="Your own command, such as 'mpirun -n 8 lmp'.")
     ] = None,
@@ -85,8 +88,6 @@ def simulate(
     from polyscout.cli import display
 
     source = source_of(file, smiles, output)
-    if bare := [change for change in changes or () if "=" not in change]:
-        raise PolyscoutError(f"--set {bare[0]} has no value. Write --set KEY=VALUE.")
     if jobs:
         os.environ["POLYSCOUT_JOBS"] = str(jobs)
     with display.working():
@@ -94,7 +95,7 @@ def simulate(
             name,
             source,
             preset=preset,
-            settings=dict(change.split("=", 1) for change in changes or ()),
+            settings=changed(changes),
             lammps=lammps,
             time_limit_s=time_limit_s,
             dry_run=dry_run,

@@ -11,20 +11,12 @@ from urllib.request import urlopen
 
 import polars as pl
 
+from polyscout.data.interfaces import ITR_FEATURES
 from polyscout.data.measurements import Layout
 from polyscout.errors import PolyscoutError
 
 GITHUB = "https://raw.githubusercontent.com"
 _MAX_BYTES = 50_000_000
-
-ITR_MATERIAL_COLUMNS = (
-    *("heatcap", "melt", "density", "unit", "R1", "R2", "AC1x", "AC1y", "AC2x", "AC2y"),
-    *("ENc", "ENa", "IPc", "IPa", "Eb", "mass"),
-)
-ITR_FEATURES = (
-    *("interlayer", "T", "fthick"),
-    *(side + name for side in "fs" for name in ITR_MATERIAL_COLUMNS),
-)
 
 
 @dataclass(frozen=True)

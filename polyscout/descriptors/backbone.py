@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from polyscout.chem.atoms import COVALENT_RADIUS, Atoms
 from polyscout.chem.graph import (
     BOND,
     DEGREE,
@@ -22,7 +23,6 @@ from polyscout.chem.graph import (
     path_slots,
     smallest_ring,
 )
-from polyscout.descriptors.atoms import COVALENT_RADIUS, Atoms
 from polyscout.descriptors.column import Column
 from polyscout.descriptors.composition import is_carbonyl, is_linear
 

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from polyscout.chem.atoms import Atoms
 from polyscout.chem.graph import (
     BOND,
     CHARGE,
@@ -18,7 +19,6 @@ from polyscout.chem.graph import (
     Graph,
     mix,
 )
-from polyscout.descriptors.atoms import Atoms
 from polyscout.descriptors.column import Column
 
 _ELEMENTS = {6: "C", 7: "N", 8: "O", 9: "F", 14: "Si", 15: "P", 16: "S", 17: "Cl"}
@@ -132,10 +132,9 @@ def count_kinds(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> None:
 
 
 @njit(cache=True)
-def environment_columns(graph: Graph, atoms: Atoms) -> NDArray[np.int64]:
-    """For each radius and atom, the column that its circular environment is counted in."""
+def environments(graph: Graph, atoms: Atoms) -> NDArray[np.uint64]:
+    """For each radius and atom, a hash of its circular environment."""
     colours = np.zeros((_RADIUS + 1, len(graph)), np.uint64)
-    columns = np.empty(colours.shape, np.int64)
     for radius in range(_RADIUS + 1):
         for atom in range(len(graph)):
             row = graph[atom]
@@ -150,5 +149,4 @@ def environment_columns(graph: Graph, atoms: Atoms) -> NDArray[np.int64]:
                     label = row[BOND + slot] & ~WRAP
                     around += mix(colours[radius - 1, row[NEIGHBOUR + slot]], label)
                 colours[radius, atom] = mix(colours[radius - 1, atom], around)
-            columns[radius, atom] = colours[radius, atom] % np.uint64(ENVIRONMENTS)
-    return columns
+    return colours

@@ -1,16 +1,14 @@
 """The default descriptors, computed on the periodic graph of a chain or the graph of a molecule."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from polyscout.chem.atoms import Atoms, analyse_atoms
 from polyscout.chem.graph import DEGREE, ELEMENT, HYDROGENS, Graph, walk
 from polyscout.chem.identity import Structure
 from polyscout.chem.labelling import atom_colours, refine
 from polyscout.descriptors import backbone, composition
-from polyscout.descriptors.atoms import Atoms, analyse_atoms
 from polyscout.descriptors.column import Column
 
 _WHOLE = [
@@ -29,6 +27,7 @@ _WHOLE = [
 _BACKBONE_AT = len(_WHOLE)
 _COMPOSITION_AT = _BACKBONE_AT + len(backbone.COLUMNS)
 _ENVIRONMENTS_AT = _COMPOSITION_AT + len(composition.COLUMNS)
+_WIDTH = _ENVIRONMENTS_AT + composition.ENVIRONMENTS
 COLUMNS = [
     *_WHOLE,
     *backbone.COLUMNS,
@@ -74,18 +73,17 @@ def _describe_whole(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> Non
 
 
 @njit(cache=True)
-def _describe(graph: Graph, out: NDArray[np.float32]) -> None:
-    atoms = analyse_atoms(graph)
+def _describe(graph: Graph) -> NDArray[np.float32]:
+    atoms, out = analyse_atoms(graph), np.zeros(_WIDTH, np.float32)
     _describe_whole(graph, atoms, out)
     backbone.describe_backbone(graph, atoms, out[_BACKBONE_AT:])
     composition.count_kinds(graph, atoms, out[_COMPOSITION_AT:])
-    for column in composition.environment_columns(graph, atoms).ravel():
+    for environment in composition.environments(graph, atoms).ravel():
+        column = np.int64(environment % np.uint64(composition.ENVIRONMENTS))
         out[_ENVIRONMENTS_AT + column] += 1 / max(len(atoms.path), 1)
+    return out
 
 
-def describe(structures: Sequence[Structure]) -> NDArray[np.float32]:
-    """One row of `COLUMNS` for each structure."""
-    values = np.zeros((len(structures), len(COLUMNS)), np.float32)
-    for structure, row in zip(structures, values, strict=True):
-        _describe(structure.graph, row)
-    return values
+def describe(structure: Structure) -> NDArray[np.float32]:
+    """The values of `COLUMNS`."""
+    return _describe(structure.graph)

@@ -1,9 +1,11 @@
 """The descriptor sets by name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
+from functools import partial
+from importlib.metadata import version
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,51 +13,111 @@ from numpy.typing import NDArray
 from polyscout.chem.identity import Structure
 from polyscout.descriptors.column import Column
 from polyscout.errors import PolyscoutError
+from polyscout.parallel import bounded_map
+
+if TYPE_CHECKING:
+    from polyscout.descriptors.mol2vec import Embedding
 
 DEFAULT = "periodic"
+TIME_LIMIT_S = 30.0  # For one structure and one set.
+_LARGEST = 1e30
+
+
+class Described(NamedTuple):
+    values: NDArray[np.float32]  # NaN where a value does not exist, and throughout a failed row.
+    errors: list[str | None]
 
 
 @dataclass(frozen=True)
 class DescriptorSet:
-    """Its module has `COLUMNS` and `describe`, and is imported only when the set is used."""
+    """Its parts are named, and so imported only when the set is used."""
 
     name: str
-    revision: int  # Raised whenever a value changes.
+    columns_at: str
+    function_at: str = ""
+    revision: int = 1  # Raised whenever a value changes.
+    slow: bool = False  # Worth keeping in the store, and in need of a time limit.
+    library: str = ""
+    embedding: "Embedding | None" = None
 
     @property
     def key(self) -> str:
-        return f"{self.name}@{self.revision}"
-
-    @property
-    def _module(self) -> ModuleType:
-        return import_module(f"polyscout.descriptors.{self.name}")
+        """Names the values: libraries change their descriptors between versions."""
+        library = f"-{version(self.library)}" if self.library else ""
+        return f"{self.name}@{self.revision}{library}" + (
+            f"-{self.embedding.digest}" if self.embedding else ""
+        )
 
     @property
     def columns(self) -> list[Column]:
-        return list(self._module.COLUMNS)
+        return list(resolve_name(f"polyscout.descriptors.{self.columns_at}"))
 
-    def describe(self, structures: Sequence[Structure]) -> NDArray[np.float32]:
-        return np.asarray(self._module.describe(structures), np.float32)
+    def describe(self, structures: Sequence[Structure]) -> Described:
+        function = self.embedding.describe if self.embedding else None
+        attempt = partial(
+            _attempt, function or resolve_name(f"polyscout.descriptors.{self.function_at}")
+        )
+        rows: list[NDArray[Any] | str]
+        if self.slow:
+            late = f"the {self.name} descriptors took over {TIME_LIMIT_S:g} s or crashed; use another set"
+            rows = bounded_map(
+                attempt, structures, TIME_LIMIT_S, late, Structure.from_smiles("*CC*")
+            )
+        else:
+            rows = list(map(attempt, structures))
+        values = np.full((len(rows), len(self.columns)), np.nan, np.float32)
+        for target, row in zip(values, rows, strict=True):
+            if not isinstance(row, str):
+                target[:] = np.where(np.abs(row) < _LARGEST, row, np.nan) if self.slow else row
+        return Described(values, [row if isinstance(row, str) else None for row in rows])
 
 
-SETS = {"periodic": DescriptorSet("periodic", 1)}
+def _attempt(function: Callable[[Structure], Any], structure: Structure) -> NDArray[Any] | str:
+    try:
+        return np.asarray(function(structure))
+    except (ValueError, RuntimeError) as error:
+        return str(error)
+
+
+SETS = {
+    each.name: each
+    for each in (
+        DescriptorSet("periodic", "periodic:COLUMNS", "periodic:describe"),
+        DescriptorSet("physical", "physical:COLUMNS", "physical:describe", slow=True),
+        DescriptorSet(
+            "mordred", "mordred:COLUMNS", "mordred:describe", slow=True, library="mordredcommunity"
+        ),
+        DescriptorSet("rdkit", "rdkit:COLUMNS", "rdkit:describe", slow=True, library="rdkit"),
+        DescriptorSet("maccs", "fingerprints:MACCS", "fingerprints:maccs"),
+        DescriptorSet("morgan", "fingerprints:MORGAN", "fingerprints:morgan"),
+        DescriptorSet("morgan-counts", "fingerprints:MORGAN_COUNTS", "fingerprints:morgan_counts"),
+        DescriptorSet("mol2vec", "mol2vec:COLUMNS"),
+    )
+}
 
 
 def descriptor_set(name: str) -> DescriptorSet:
-    if name.lower() not in SETS:
+    key = name.strip().lower().replace("_", "-")
+    if key not in SETS:
         raise PolyscoutError(f"There is no descriptor set {name!r}. Choose from {', '.join(SETS)}.")
-    return SETS[name.lower()]
+    return SETS[key]
 
 
-def describe_rows(
-    sets: Sequence[DescriptorSet], structures: Sequence[Structure | None]
-) -> NDArray[np.float32]:
-    """The sets' columns side by side, with a row of NaN where there is no structure."""
-    present = [structure for structure in structures if structure]
-    parts = [each.describe(present) for each in sets]
-    values = parts[0] if len(parts) == 1 else np.hstack(parts)
-    if len(present) == len(structures):
-        return values
-    padded = np.full((len(structures), values.shape[1]), np.nan, np.float32)
-    padded[[structure is not None for structure in structures]] = values
-    return padded
+def column_names(sets: Sequence[DescriptorSet]) -> tuple[str, ...]:
+    """With several sets each name is prefixed, as in `mordred:MW`, since sets share names."""
+    return tuple(
+        f"{each.name}:" * (len(sets) > 1) + column.name for each in sets for column in each.columns
+    )
+
+
+def side_by_side(parts: Sequence[Described], reasons: Sequence[str | None]) -> Described:
+    """Join the sets' columns, and put back the rows that have a reason and so no structure."""
+    values = parts[0].values if len(parts) == 1 else np.hstack([part.values for part in parts])
+    failures = (
+        next(filter(None, row), None) for row in zip(*(p.errors for p in parts), strict=True)
+    )
+    if len(values) < len(reasons):
+        padded = np.full((len(reasons), values.shape[1]), np.nan, np.float32)
+        padded[[reason is None for reason in reasons]] = values
+        values = padded
+    return Described(values, [reason or next(failures) for reason in reasons])

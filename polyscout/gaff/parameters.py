@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
 from itertools import product
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple, TypeVar
 
@@ -169,7 +170,7 @@ def _entries(lines: list[str], atoms: int) -> Iterator[tuple[Key, list[str]]]:
 def gaff2(version: str = VERSION) -> Gaff2:
     """Read the file that the openmmforcefields package ships."""
     name = f"openmmforcefields/ffxml/amber/gaff/dat/gaff-{version}.dat"
-    text = distribution("openmmforcefields").locate_file(name).read_bytes().decode("latin-1")
+    text = Path(str(distribution("openmmforcefields").locate_file(name))).read_text("latin-1")
     sections: list[list[str]] = [[]]
     for line in text.splitlines():
         if line.strip():

@@ -1,6 +1,6 @@
 """Every force-field term of one molecule."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -29,6 +29,13 @@ class Terms:
         """Each row's parameters, where all kinds have equally many."""
         return np.array([term.values for term in self.parameters.values()])[self.kinds]
 
+    def among(self, atoms: Sequence[int]) -> dict[Key, Term]:
+        """The kinds that involve any of these atoms."""
+        kinds = set(self.kinds[np.isin(self.atoms, atoms).any(axis=1)])
+        return {
+            key: term for kind, (key, term) in enumerate(self.parameters.items()) if kind in kinds
+        }
+
 
 @dataclass(frozen=True)
 class Topology:
@@ -41,15 +48,14 @@ class Topology:
     dihedrals: Terms
     impropers: Terms
 
-    def analogies_among(self, atoms: Iterable[int]) -> list[str]:
+    def analogies_among(self, atoms: Sequence[int]) -> list[str]:
         """The terms of these atoms that the parameter file lacks, and what stood in for each."""
-        chosen, found = list(atoms), set()
-        for terms in (self.bonds, self.angles, self.dihedrals):
-            kinds = set(terms.kinds[np.isin(terms.atoms, chosen).any(axis=1)])
-            for kind, (key, term) in enumerate(terms.parameters.items()):
-                if term.analogy and kind in kinds:
-                    found.add(f"{'-'.join(key)} from {term.analogy}")
-        return sorted(found)
+        return sorted(
+            f"{'-'.join(key)} from {term.analogy}"
+            for terms in (self.bonds, self.angles, self.dihedrals)
+            for key, term in terms.among(atoms).items()
+            if term.analogy
+        )
 
 
 def _terms(

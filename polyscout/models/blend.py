@@ -24,6 +24,7 @@ class Estimate(NamedTuple):
     value: Vector
     novelty: Vector
     in_range: NDArray[np.bool_]
+    members: Vector  # A column for each model of an ensemble.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Blend:
     leaf: Vector
 
     def estimate(self, x: Matrix) -> Estimate:
+        x = x.astype(np.float32, copy=False)
         value, novel = np.empty(len(x)), np.empty(len(x))
         for start in range(0, len(x), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
@@ -44,7 +46,7 @@ class Blend:
             trees = _sum_trees(dense, self.split_column, self.split_value, self.leaf)
             value[block] = self.offset + _weighted(similarity, self.alpha) + trees
             novel[block] = novelty(similarity)
-        return Estimate(value, novel, self.neighbours.in_range(x))
+        return Estimate(value, novel, self.neighbours.in_range(x), value[:, None])
 
     def save(self, path: Path) -> None:
         parts = (self, self.neighbours)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polyscout.descriptors.sets import DescriptorSet
 from polyscout.errors import PolyscoutError
 
 Matrix = NDArray[np.float32]
@@ -17,8 +19,9 @@ Index = NDArray[np.int64]
 @dataclass(frozen=True)
 class Dataset:
     rows: pl.DataFrame  # One per measurement, as stored.
+    sets: tuple[DescriptorSet, ...]  # Empty if the descriptors were given.
     names: tuple[str, ...]
-    x: Matrix
+    x: NDArray[Any]  # In double precision if the descriptors were given.
     y: Vector  # On the property's model scale.
     groups: Index  # Rows of one group are never split between training and testing.
 
@@ -47,7 +50,7 @@ def link_groups(materials: pl.Series, labels: pl.Series) -> Index:
     return np.unique(component, return_inverse=True)[1]
 
 
-def grouped_folds(groups: Index, count: int, seed: int) -> Index:
+def grouped_folds(groups: NDArray[Any], count: int, seed: int) -> Index:
     """Each row's fold. Groups are dealt in random order, each to the fold with the fewest rows."""
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < 3:
@@ -61,3 +64,13 @@ def grouped_folds(groups: Index, count: int, seed: int) -> Index:
         fold_of_group[group] = filled.argmin()
         filled[fold_of_group[group]] += sizes[group]
     return fold_of_group[members]
+
+
+def common_rows(sets: list[Dataset]) -> list[Dataset]:
+    """Each data set cut down to the measurements that all of them have."""
+    keys = [list(data.rows.select("material_id", "source_id", "row").iter_rows()) for data in sets]
+    shared = set.intersection(*map(set, keys))
+    return [
+        data.take(np.flatnonzero([key in shared for key in own]))
+        for data, own in zip(sets, keys, strict=True)
+    ]

@@ -8,7 +8,8 @@ import polars as pl
 
 from polyscout.models.blend import Estimate
 from polyscout.models.calibration import Calibration
-from polyscout.models.dataset import Dataset, Index, Vector
+from polyscout.models.dataset import Dataset, Vector
+from polyscout.models.validation import Folds
 from polyscout.settings import Settings
 
 _TOP_SHARE = 0.05
@@ -24,28 +25,30 @@ class Scores(Settings):
     top_recall: float  # The share of the highest 5% of materials that is predicted to be there.
 
 
-def gather(folds: Index, estimates: Sequence[Estimate]) -> Estimate:
+def gather(folds: Folds, estimates: Sequence[Estimate]) -> Estimate:
     """The estimates for each fold's rows, put back in row order."""
-    back = np.argsort(np.argsort(folds, kind="stable"))
+    back = np.argsort(np.argsort(folds.of_row, kind="stable"))
     return Estimate(*(np.concatenate(part)[back] for part in zip(*estimates, strict=True)))
 
 
-def out_of_fold(data: Dataset, folds: Index, estimate: Estimate) -> pl.DataFrame:
-    """Each fold's intervals and domain are calibrated on the other folds' errors alone."""
-    half, inside = np.empty(len(folds)), np.empty(len(folds), np.bool_)
-    for fold in np.unique(folds):
-        test = folds == fold
+def out_of_fold(data: Dataset, folds: Folds, estimate: Estimate) -> pl.DataFrame:
+    """The scored rows. Each fold's intervals and domain are calibrated on the other folds alone."""
+    half, inside = np.empty(len(data.y)), np.empty(len(data.y), np.bool_)
+    for fold in range(folds.count):
+        test = folds.of_row == fold
         calibration = Calibration.fit(Estimate(*(part[~test] for part in estimate)), data.y[~test])
         half[test] = calibration.half_widths(estimate)[test]
         inside[test] = calibration.in_domain(estimate)[test]
-    return data.rows.select("material_id", "smiles").with_columns(
-        fold=folds,
+    table = data.rows.select("material_id", "smiles").with_columns(
+        group=data.groups,
+        fold=folds.of_row,
         observed=data.y,
         prediction=estimate.value,
         lower=estimate.value - half,
         upper=estimate.value + half,
         in_domain=inside,
     )
+    return table.filter(folds.scored)
 
 
 def score(table: pl.DataFrame) -> Scores:
@@ -56,7 +59,7 @@ def score(table: pl.DataFrame) -> Scores:
         pl.col("observed", "prediction").mean()
     )
     return Scores(
-        r2=1 - error / observed.var(),
+        r2=1 - error / (observed.var() or 1e-300),
         rmse=math.sqrt(error),
         coverage=float(np.mean((lower <= observed) & (observed <= upper))),
         interval_width=np.mean(upper - lower),
@@ -71,10 +74,14 @@ def _recall(observed: Vector, predicted: Vector) -> float:
     )
 
 
-def mean_baseline(data: Dataset, folds: Index) -> Scores:
-    """The scores of always predicting the training folds' mean. Its recall is that of chance."""
-    means = np.array([data.y[folds != fold].mean() for fold in range(folds.max() + 1)])[folds]
-    estimate = Estimate(means, np.zeros(len(means)), np.ones(len(means), np.bool_))
-    materials = data.rows["material_id"].n_unique()
-    chance = math.ceil(_TOP_SHARE * materials) / materials
-    return score(out_of_fold(data, folds, estimate)).model_copy(update={"top_recall": chance})
+def mean_baseline(data: Dataset, folds: Folds) -> Scores:
+    """The scores of always predicting the training rows' mean. Its recall is that of chance."""
+    means = np.array([data.y[folds.training(fold)].mean() for fold in range(folds.count)])[
+        folds.of_row
+    ]
+    estimate = Estimate(means, np.zeros(len(means)), np.ones(len(means), np.bool_), means[:, None])
+    table = out_of_fold(data, folds, estimate)
+    materials = table["material_id"].n_unique()
+    return score(table).model_copy(
+        update={"top_recall": math.ceil(_TOP_SHARE * materials) / materials}
+    )

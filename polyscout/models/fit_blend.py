@@ -9,11 +9,11 @@ from sklearn.ensemble import ExtraTreesRegressor
 from xgboost import XGBRegressor
 
 from polyscout.models.blend import BLOCK_ROWS, TREE_DEPTH, Blend
-from polyscout.models.dataset import Index, Matrix, Vector
+from polyscout.models.dataset import Index, Matrix, Vector, grouped_folds
 from polyscout.models.neighbours import Neighbours, column_medians, is_environment
 
 MAX_REFERENCES = 4000  # With more rows, the process is expanded on a random subset of this size.
-_TREE_SHARE = 0.35
+_PRIOR_TREE_SHARE, _PRIOR_GROUPS = 0.35, 10
 _NOISE_RATIOS = np.geomspace(1e-3, 3, 12)
 
 
@@ -24,11 +24,12 @@ def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: i
     importance = _importance(x[chosen][:, ~is_environment(names)], target[chosen], seed)
     neighbours = Neighbours.fit(x[chosen], names, importance)
     kernel = neighbours.similarity(x[chosen]).astype(np.float64)
-    noise, alpha = _best_noise(kernel, target[chosen], groups[chosen])
+    noise, alpha, misses = _best_noise(kernel, target[chosen], groups[chosen])
     if len(chosen) < len(y):
         alpha = _subset_of_regressors(neighbours, kernel, noise, x, target)
     column, value, leaf = _boosted_trees(neighbours.filled(x), target, seed)
-    alpha, leaf = alpha * spread * (1 - _TREE_SHARE), leaf * spread * _TREE_SHARE
+    share = _tree_share(neighbours.filled(x[chosen]), target[chosen], groups[chosen], misses, seed)
+    alpha, leaf = alpha * spread * (1 - share), leaf * spread * share
     return Blend(neighbours, np.asarray(mean), alpha, column, value, leaf)
 
 
@@ -41,8 +42,8 @@ def _importance(x: Matrix, y: Vector, seed: int) -> Vector:
     return np.asarray(forest.fit(filled, y).feature_importances_ + 1e-12)
 
 
-def _best_noise(kernel: Vector, y: Vector, groups: Index) -> tuple[float, Vector]:
-    """The noise ratio with the least leave-one-group-out error, and the weights that it gives."""
+def _best_noise(kernel: Vector, y: Vector, groups: Index) -> tuple[float, Vector, Vector]:
+    """The noise ratio with the least leave-one-group-out error, its weights, and those errors."""
     values, vectors = eigh(kernel, driver="evd", check_finite=False)
     inverse = 1 / (np.maximum(values, 0)[:, None] + _NOISE_RATIOS)
     alphas = vectors @ (inverse * (vectors.T @ y)[:, None])
@@ -54,7 +55,7 @@ def _best_noise(kernel: Vector, y: Vector, groups: Index) -> tuple[float, Vector
             block = (vectors[rows] * inverse[:, ratio]) @ vectors[rows].T
             residuals[rows, ratio] = np.linalg.solve(block, alphas[rows, ratio])
     best = (residuals**2).mean(axis=0).argmin()
-    return float(_NOISE_RATIOS[best]), np.ascontiguousarray(alphas[:, best])
+    return float(_NOISE_RATIOS[best]), np.ascontiguousarray(alphas[:, best]), residuals[:, best]
 
 
 def _subset_of_regressors(
@@ -69,10 +70,10 @@ def _subset_of_regressors(
     return np.asarray(solve(normal, right, assume_a="sym"))
 
 
-def _boosted_trees(x: Matrix, y: Vector, seed: int) -> tuple[Index, Matrix, Vector]:
-    booster = XGBRegressor(
-        n_estimators=300,
-        learning_rate=0.03,
+def _booster(x: Matrix, y: Vector, seed: int, rounds: int = 300) -> XGBRegressor:
+    return XGBRegressor(
+        n_estimators=rounds,
+        learning_rate=9 / rounds,
         max_depth=TREE_DEPTH,
         subsample=0.7,
         colsample_bytree=0.3 if x.shape[1] > 20 else 1.0,
@@ -82,6 +83,24 @@ def _boosted_trees(x: Matrix, y: Vector, seed: int) -> tuple[Index, Matrix, Vect
         n_jobs=1,
         random_state=seed,
     ).fit(x, y)
+
+
+def _tree_share(x: Matrix, y: Vector, groups: Index, process_misses: Vector, seed: int) -> float:
+    """The mix of the two models that has the least error on held-out groups."""
+    count = len(np.unique(groups))
+    if count < 3:
+        return _PRIOR_TREE_SHARE
+    folds, misses = grouped_folds(groups, 5, seed), np.empty(len(y))
+    for fold in np.unique(folds):
+        out = folds == fold
+        misses[out] = y[out] - _booster(x[~out], y[~out], seed, rounds=60).predict(x[out])
+    gap = process_misses - misses
+    best = np.clip(process_misses @ gap / (gap @ gap + 1e-12), 0, 1)
+    return float((count * best + _PRIOR_GROUPS * _PRIOR_TREE_SHARE) / (count + _PRIOR_GROUPS))
+
+
+def _boosted_trees(x: Matrix, y: Vector, seed: int) -> tuple[Index, Matrix, Vector]:
+    booster = _booster(x, y, seed)
     saved = json.loads(booster.get_booster().save_raw("json"))
     trees = saved["learner"]["gradient_booster"]["model"]["trees"]
     splits = 2**TREE_DEPTH - 1

@@ -22,7 +22,8 @@ _LIMIT = 8.0  # Standard deviations; beyond it a single descriptor would swamp t
 
 def is_environment(names: Sequence[str]) -> NDArray[np.bool_]:
     """Sparse substructure counts, which are compared by overlap rather than by distance."""
-    return np.array([name.rpartition(":")[2].startswith("env_") for name in names])
+    sparse = np.array([name.rpartition(":")[2].startswith("env_") for name in names])
+    return sparse & (not sparse.all())
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,32 @@ def parity_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
         ylabel=plain(f"Predicted out of fold: {info.prop.label}"),
     )
     rmse = plain(f"{scores.rmse:.3g} {info.prop.scale_unit}".strip())
-    axes.set_title(f"R² {scores.r2:.2f}, RMSE {rmse}, coverage {scores.coverage:.0%}", size=10)
+    axes.set_title(
+        f"R² {scores.r2:.2f}, RMSE {rmse}, coverage {scores.coverage:.0%}"
+        + " (optimistic)" * info.optimistic,
+        size=10,
+    )
     axes.legend(frameon=False, loc="upper left", fontsize=9)
+    return figure
+
+
+def comparison_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
+    """Each recipe's error, and its paired difference from the best."""
+    figure = Figure(figsize=(8.4, 1.5 + 0.32 * len(table)), layout="constrained")
+    unit = plain(f" ({info.prop.scale_unit})") if info.prop.scale_unit else ""
+    places = np.arange(len(table))
+    for axes, (value, low, high), label in zip(
+        figure.subplots(1, 2, sharey=True),
+        (("rmse", "rmse_low", "rmse_high"), ("rmse_gap", "gap_low", "gap_high")),
+        (f"RMSE{unit}", f"RMSE above the best, paired{unit}"),
+        strict=True,
+    ):
+        axes.hlines(places, table[low], table[high], GREY, lw=1.2)
+        axes.plot(table[value], places, "o", color=BLUE)
+        axes.set_yticks(places, [plain(name) for name in table["recipe"]])
+        axes.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.axvline(0, color=GREY, lw=0.8, ls="--")
+    title = f"{info.prop.name}, {info.recipe.validation.scheme} validation, with 95% intervals"
+    figure.suptitle(plain(title) + " (optimistic)" * info.optimistic, size=10)
     return figure

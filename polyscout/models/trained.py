@@ -1,10 +1,12 @@
 """A trained model: what it is, how it is kept, and how it turns table rows into predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from numpy.typing import NDArray
 
 from polyscout.chem.identity import read_structures
 from polyscout.data.columns import Wanted, structure_column
@@ -12,17 +14,20 @@ from polyscout.data.measurements import row_ids
 from polyscout.data.numbers import read_features
 from polyscout.data.properties import Property
 from polyscout.data.table import ERROR, Source, Table, open_table
-from polyscout.descriptors.sets import describe_rows, descriptor_set
+from polyscout.descriptors.mol2vec import Embedding
+from polyscout.descriptors.sets import DescriptorSet, descriptor_set, side_by_side
 from polyscout.errors import PolyscoutError
 from polyscout.models.blend import Blend
 from polyscout.models.calibration import Calibration
-from polyscout.models.dataset import Matrix
 from polyscout.models.evaluation import Scores
 from polyscout.models.recipe import Recipe
 from polyscout.settings import Settings
 
+if TYPE_CHECKING:
+    from polyscout.models.pipeline import PipelineModel
+
 PREDICTION_COLUMNS = ("prediction", "lower", "upper", "in_domain")
-_INFO, _ARRAYS = "model.json", "model.npz"
+_INFO, _ARRAYS, _PIPELINE, _EMBEDDING = "model.json", "model.npz", "model.skops", "mol2vec.npz"
 _BLOCK_ROWS = 1024
 
 
@@ -35,6 +40,7 @@ class ModelInfo(Settings):
     measurements: int
     materials: int
     groups: int
+    optimistic: bool  # The validation divided a group between training and testing.
     scores: Scores
     baseline: Scores
     calibration: Calibration
@@ -44,11 +50,15 @@ class ModelInfo(Settings):
 @dataclass(frozen=True)
 class Model:
     info: ModelInfo
-    fitted: Blend
+    fitted: "Blend | PipelineModel"
+    sets: tuple[DescriptorSet, ...]
 
     def save(self, folder: Path) -> None:
         (folder / _INFO).write_text(self.info.model_dump_json(indent=2), encoding="utf-8")
-        self.fitted.save(folder / _ARRAYS)
+        self.fitted.save(folder / (_ARRAYS if isinstance(self.fitted, Blend) else _PIPELINE))
+        for each in self.sets:
+            if each.embedding:
+                each.embedding.save(folder / _EMBEDDING)
 
     def wanted(self, smiles_column: str | None = None) -> list[Wanted]:
         """The columns that a table of candidates must have."""
@@ -65,11 +75,15 @@ class Model:
             )
         return open_table(source, self.wanted(smiles_column), sheet)
 
-    def predict_matrix(self, x: Matrix) -> pl.DataFrame:
+    def predict_matrix(self, x: NDArray[Any]) -> pl.DataFrame:
         estimate, calibration = self.fitted.estimate(x), self.info.calibration
         half, restore = calibration.half_widths(estimate), self.info.prop.from_scale
         values = (restore(estimate.value + sign * half) for sign in (0, -1, 1))
-        return pl.DataFrame([*values, calibration.in_domain(estimate)], PREDICTION_COLUMNS)
+        result = pl.DataFrame([*values, calibration.in_domain(estimate)], PREDICTION_COLUMNS)
+        if vote := self.info.recipe.vote:
+            votes = (estimate.members > vote.thresholds).sum(axis=1)
+            return result.with_columns(votes=votes, passes=votes >= vote.needed)
+        return result
 
     def predict_rows(
         self, rows: pl.DataFrame, columns: list[str], separator: str | None = None
@@ -85,13 +99,13 @@ class Model:
 
     def _inputs(
         self, rows: pl.DataFrame, columns: list[str], separator: str | None
-    ) -> tuple[pl.Series, Matrix, pl.Series]:
+    ) -> tuple[pl.Series, NDArray[Any], pl.Series]:
         if features := self.info.prop.features:
             values, errors = read_features(rows, columns, separator, allow_empty=False)
-            return row_ids(features, values), values.to_numpy(order="c").astype("f4"), errors
+            return row_ids(features, values), values.to_numpy(order="c"), errors
         structures, reasons = read_structures(rows[columns[0]].cast(pl.String))
-        sets = [descriptor_set(name) for name in self.info.recipe.descriptors]
-        x = describe_rows(sets, structures)
+        present = [structure for structure in structures if structure]
+        x, reasons = side_by_side([each.describe(present) for each in self.sets], reasons)
         ids = pl.Series("material_id", [s and s.material_id for s in structures], pl.String)
         return ids, x, pl.Series(reasons, dtype=pl.String)
 
@@ -104,13 +118,22 @@ def read_info(folder: Path) -> ModelInfo:
 def load_model(folder: Path) -> Model:
     """A model's folder never changes, so each process reads it once."""
     info = read_info(folder)
-    current = tuple(descriptor_set(name).key for name in info.recipe.descriptors)
-    if not info.prop.features and info.descriptor_keys != current:
+    sets = tuple(
+        replace(each, embedding=Embedding.load(folder / _EMBEDDING))
+        if each.name == "mol2vec"
+        else each
+        for each in map(descriptor_set, () if info.prop.features else info.recipe.descriptors)
+    )
+    if info.descriptor_keys != tuple(each.key for each in sets):
         raise PolyscoutError(
             f"The model of {info.prop.name} was trained on descriptors that have since changed. "
             f"Run: polyscout train {info.prop.name}"
         )
-    return Model(info, Blend.load(folder / _ARRAYS))
+    if info.recipe.is_plain_blend:
+        return Model(info, Blend.load(folder / _ARRAYS), sets)
+    from polyscout.models.pipeline import PipelineModel
+
+    return Model(info, PipelineModel.load(folder / _PIPELINE), sets)
 
 
 @dataclass(frozen=True)

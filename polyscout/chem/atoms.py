@@ -1,4 +1,4 @@
-"""What the periodic descriptors need to know about each atom: rings, role, mass and volume."""
+"""Each atom's rings, role in the chain, mass and volume."""
 
 from typing import NamedTuple
 

@@ -1,0 +1,1 @@
+"""Choosing descriptors, as scikit-learn transformers."""

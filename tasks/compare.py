@@ -1,0 +1,49 @@
+"""Recording a comparison of recipes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from polyscout import plotting
+from polyscout.data.output import write_table
+from polyscout.models.comparison import compare_predictions
+from polyscout.models.plots import comparison_plot
+from polyscout.models.trained import ModelInfo
+from polyscout.store.tracking import Tracker
+from polyscout.store.workspace import Workspace
+from polyscout.tasks.step import flow_run_id, step
+
+
+@dataclass(frozen=True)
+class CompareReport:
+    table: pl.DataFrame  # One row for each recipe, best first.
+    infos: list[ModelInfo]
+    out_of_fold: dict[str, pl.DataFrame]
+    folder: Path  # Holds the table and `comparison.png`.
+    mlflow_run_id: str
+
+
+@step
+def record_comparison(
+    workspace: Workspace, results: list[tuple[ModelInfo, pl.DataFrame]]
+) -> CompareReport:
+    infos, tables = (
+        [info for info, _ in results],
+        {info.recipe.name: rows for info, rows in results},
+    )
+    table = compare_predictions(tables).with_columns(optimistic=infos[0].optimistic)
+    tracker, experiment = Tracker(workspace), infos[0].prop.name
+    with tracker.run(experiment, "compare", {"prefect_flow_run_id": flow_run_id()}) as run_id:
+        folder = workspace.folder("reports", run_id)
+        write_table([table], folder / "comparison.csv")
+        plotting.save(comparison_plot(table, infos[0]), folder / "comparison")
+        tracker.client.log_artifacts(run_id, str(folder))
+        for info in infos:
+            with tracker.run(experiment, info.recipe.name, {}, parent=run_id) as child:
+                tracker.log_model_info(child, info)
+                gaps = table.filter(recipe=info.recipe.name).select(
+                    "rmse_gap", "gap_low", "gap_high"
+                )
+                tracker.log(child, {}, gaps.row(0, named=True))
+    return CompareReport(table, infos, tables, folder, run_id)
