@@ -99,6 +99,11 @@ def test_silence_ends_a_run_before_its_time_limit(workspace, tmp_path, monkeypat
     assert "without output" in simulate(["*CC*"], lammps=stub(tmp_path, "sleep 600"))["error"][0]
 
 
+def test_the_users_command_is_taken_as_typed():
+    assert engine.Engine.find("mpirun -n 8 lmp").ranks == 8
+    assert engine.Engine.find("env lmp_on_another_machine").command[1] == "lmp_on_another_machine"
+
+
 def test_a_missing_program_is_found_out_first(workspace):
     with pytest.raises(PolyscoutError, match=r"'/no/lmp'.*POLYSCOUT_LAMMPS"):
         simulate(["*CC*"], lammps="/no/lmp")

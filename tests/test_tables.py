@@ -44,7 +44,7 @@ def test_ways_of_saving_give_one_result(tmp_path, text, name):
 
 
 @pytest.mark.parametrize(
-    ("first", "expected"), [(",°C", 283.15), ("-,[degC]", 283.15), ("C,NA", 10)]
+    ("first", "expected"), [(",°C", 283.15), ("-,[degC]", 283.15), ("C,dec", 10), (",NA", 10)]
 )
 def test_a_row_of_units_is_heeded(tmp_path, first, expected):
     batch = read(saved(tmp_path, f"smiles,melting_point\n{first}\nCCO,10\n"))

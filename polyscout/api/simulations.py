@@ -95,6 +95,7 @@ def simulate(
     settings: Mapping[str, Any] | None = None,
     lammps: str | None = None,
     time_limit_s: float | None = None,
+    jobs: int | None = None,
     dry_run: bool = False,
     smiles_column: str | None = None,
     sheet: str | None = None,
@@ -120,13 +121,15 @@ def simulate(
     wanted = {plan.simulation_id: plan for plan in plans[::-1] if isinstance(plan, Simulation)}
     runs = finished_runs(opened, list(wanted))
     todo = [plan for key, plan in reversed(wanted.items()) if key not in runs]
-    longest_s = _announce(todo, len(runs), fidelity)
+    jobs = jobs or max(worker_count() // engine.ranks, 1)
+    longest_s = _announce(todo, len(runs), fidelity, jobs)
     if todo and not dry_run:
         limit_s = time_limit_s or max(_TIME_LIMIT_FACTOR * longest_s, _LEAST_TIME_LIMIT_S)
         with orchestrated(opened):
+            from polyscout.flows.common import on_threads
             from polyscout.flows.simulate import simulate_flow
 
-            ended = simulate_flow(opened, todo, engine, limit_s)
+            ended = on_threads(simulate_flow, jobs)(opened, todo, engine, limit_s)
         runs |= {plan.simulation_id: run for plan, run in zip(todo, ended, strict=True)}
     results = _results(opened, protocol, plans, runs)
     return like(source, joined(lambda _: results, rows), same_rows=True)
@@ -142,12 +145,14 @@ def _plan(protocol: Protocol, fidelity: str, smiles: str | None) -> Simulation |
     return Simulation(protocol, fidelity, structure, str(smiles))
 
 
-def _announce(todo: list[Simulation], finished: int, fidelity: str) -> float:
+def _announce(todo: list[Simulation], finished: int, fidelity: str, jobs: int) -> float:
     """Log the cost estimate, and return the highest for one simulation."""
     costs = [plan.protocol.cost(plan.structure) for plan in todo] or [(0, 0)]
     least, most = (math.ceil(sum(part) / 60) for part in zip(*costs, strict=True))
     done = f", and {finished:,} already finished" if finished else ""
-    estimate = f" Estimated cost: {least:,} to {most:,} CPU minutes, {min(worker_count(), len(todo))} at a time."
+    estimate = (
+        f" Estimated cost: {least:,} to {most:,} CPU minutes, {min(jobs, len(todo))} at a time."
+    )
     progress.log.info(
         f"{len(todo):,} to simulate at level {fidelity}{done}.{estimate * bool(todo)}"
     )

@@ -1,6 +1,5 @@
 """Commands that type, build and simulate chains."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -78,7 +77,7 @@ def simulate(
         ),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="How many at once; by default all cores.")
+        int | None, typer.Option(min=1, help="How many at once; by default, to fill the cores.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the cost.")] = False,
     smiles_column: SmilesColumn = None,
@@ -88,8 +87,6 @@ def simulate(
     from polyscout.cli import display
 
     source = source_of(file, smiles, output)
-    if jobs:
-        os.environ["POLYSCOUT_JOBS"] = str(jobs)
     with display.working():
         rows = polyscout.simulate(
             name,
@@ -98,6 +95,7 @@ def simulate(
             settings=changed(changes),
             lammps=lammps,
             time_limit_s=time_limit_s,
+            jobs=jobs,
             dry_run=dry_run,
             smiles_column=smiles_column,
             sheet=sheet,

@@ -62,10 +62,13 @@ def read_measurements(table: Table, layout: Layout, prop: Property, stored: bool
     rows = table.collect()
     column = table.column(layout.value_column(prop))
     prop = _with_features(prop, layout, table, column, stored)
-    units = _row_units(table, rows, layout, column, prop.unit)
+    found = _tabular(table, rows, prop) if prop.features else _structures(table, rows, layout)
+    under_header = _unit_row(rows[column]) if found["material_error"][0] else None
+    units = _row_units(
+        table, rows, layout, column, split_unit(column)[1] or under_header, prop.unit
+    )
     if not stored and not prop.unit:
         prop = prop.model_copy(update={"unit": next(iter(units.drop_nulls()), "")})
-    found = _tabular(table, rows, prop) if prop.features else _structures(table, rows, layout)
     values = _values(table, rows, layout, column, units, prop)
     structure = table.optional_column(structure_column(layout.smiles_column))
     parsed = pl.concat([found, values], how="horizontal").with_columns(
@@ -171,10 +174,9 @@ def _unit_row(cells: pl.Series) -> str | None:
 
 
 def _row_units(
-    table: Table, rows: pl.DataFrame, layout: Layout, column: str, target: str
+    table: Table, rows: pl.DataFrame, layout: Layout, column: str, written: str | None, target: str
 ) -> pl.Series:
-    """Each row's unit: from a `unit` column, the header or the option, which must agree."""
-    written = split_unit(column)[1] or _unit_row(rows[column])
+    """Each row's unit: from a `unit` column, what is `written` above it or the option; they must agree."""
     if written and (layout.unit or not target) and not is_unit(written):
         written = None  # A remark, as in "Tg (DSC)".
     if written and layout.unit and conversion(written, layout.unit) != (1, 0):

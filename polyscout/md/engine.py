@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from threading import Event
 
@@ -55,9 +56,10 @@ class Engine:
                     f"The lammps package is missing. Name a program with {setting}."
                 )
             return cls(_BUNDLED)
+        local = Path(words[0]).name in ("mpirun", "mpiexec")  # Others may run LAMMPS elsewhere.
         for at, word in enumerate(words):
-            if at == 0 or Path(word).name.startswith("lmp"):
-                found = shutil.which(Path(word).expanduser() if "~" in word else word, path=_path())
+            if at == 0 or (local and Path(word).name.startswith("lmp")):
+                found = shutil.which(os.path.expanduser(word), path=_path())  # noqa: PTH111 (keeps "./")
                 if not found:
                     raise PolyscoutError(
                         f"There is no program {word!r}. Correct {setting}, "
@@ -65,6 +67,14 @@ class Engine:
                     )
                 words[at] = str(Path(found).absolute())
         return cls(tuple(words))
+
+    @property
+    def ranks(self) -> int:
+        """How many cores one simulation takes, as far as the command says."""
+        counts = (
+            n for flag, n in pairwise(self.command) if flag in ("-n", "-np") and n.isdecimal()
+        )
+        return max(int(next(counts, 1)), 1)
 
     def run(
         self, script: Path, deadline: float, stop: Event, on_step: Callable[[int], None]
