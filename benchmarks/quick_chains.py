@@ -16,6 +16,7 @@ from polyscout.data.bundled import QUICK_CHAINS, QUICK_SETTINGS
 from polyscout.md.presets import configure
 from polyscout.md.runner import Run
 
+DATA = SHARED / "data/chain_tc"
 KEPT = (
     "chain_tc",
     "chain_tc_stderr",
@@ -38,15 +39,21 @@ def compute(workspace: str, units: str | Path = QUICK_CHAINS) -> None:
 
 
 def compare() -> None:
-    theirs = polyscout.identify(SHARED / "data/chain_tc/chain_tc.csv")
+    areas = pl.read_csv(DATA / "published_20_descriptors.csv", columns=["id", "Cross-sectional"])
+    theirs = polyscout.identify(pl.read_csv(DATA / "chain_tc.csv").join(areas, "id"))
     theirs = theirs.group_by("material_id").agg(
-        published=pl.col("chain_tc").cast(float).log().mean().exp()
+        published=pl.col("chain_tc").log().mean().exp(), area=pl.col("Cross-sectional").mean()
     )
     both = polyscout.identify(pl.read_csv(QUICK_CHAINS)).join(theirs, "material_id")
     both = both.with_columns(ratio=pl.col("chain_tc") / pl.col("published")).sort("ratio")
     spearman = both.select(pl.corr("chain_tc", "published", method="spearman")).item()
     print(
         f"{len(both)} in both; Spearman {spearman:.3f}; median ratio {both['ratio'].median():.2f}"
+    )
+    slack = pl.col("area") / pl.col("cross_section_a2")  # High where their dimer was coiled.
+    print(
+        "Spearman of the ratio with that of the areas:",
+        both.select(pl.corr("ratio", slack, method="spearman")).item(),
     )
     for row in pl.concat([both.head(8), both.tail(8)]).iter_rows(named=True):
         print(f"{row['chain_tc']:6.1f} against {row['published']:6.1f}  {row['smiles']}")
