@@ -1,8 +1,8 @@
-"""Chain NEMD against the published values, unconstrained runs and the reference protocol's cost.
+"""Chain NEMD against the published values, constrained runs and the reference protocol's cost.
 
 uv run python benchmarks/nemd.py WORKSPACE [published|constraints|cost|seeds ...]
 
-It takes about a CPU hour, and resumes where it was stopped.
+It takes about two CPU hours, and resumes where it was stopped.
 """
 
 import shutil
@@ -22,7 +22,7 @@ from polyscout.md.presets import configure
 from polyscout.md.runner import Run
 
 PUBLISHED = {"*CC(*)CC": 2.7, "*CC(*)C": 4.0, "*CC*": 39.0, "*C(F)(F)C(*)(F)F": 52.2}
-UNCONSTRAINED = {"rigid_hydrogens": False, "respa": True}  # Bonds at 0.5 fs.
+RIGID = {"rigid_hydrogens": True, "respa": False}  # As in `quick`.
 # The reference: 0.25 fs and 10 Å for 5 ns, of which 2.5 are averaged, at this heat rate.
 REFERENCE_PS, REFERENCE_AVERAGED_PS, REFERENCE_RATE = 5000, 2500, 0.05
 SHOWN = ("smiles", "chain_tc", "chain_tc_stderr", "converged", "cpu_s")
@@ -42,16 +42,9 @@ def published() -> None:
     )
 
 
-def unconstrained_polyethylene() -> pl.DataFrame:
-    return simulate(["*CC*"], heat_rate_ev_ps=REFERENCE_RATE, **UNCONSTRAINED)
-
-
 def constraints() -> None:
-    others = ["*CCO*", "*OCC(*)=O"]
-    rigid = simulate(["*CC*", *others]).select(SHOWN)
-    free = pl.concat([unconstrained_polyethylene(), simulate(others, **UNCONSTRAINED)]).select(
-        SHOWN
-    )
+    units = ["*CC*", "*CCO*", "*OCC(*)=O"]
+    rigid, free = simulate(units, **RIGID).select(SHOWN), simulate(units).select(SHOWN)
     combined = np.hypot(rigid["chain_tc_stderr"], free["chain_tc_stderr"])
     print(
         rigid,
@@ -86,7 +79,8 @@ def _seconds_per_ps(folder: Path, preset: str) -> float:
 
 def cost() -> None:
     folders = [
-        Path(rows["folder"].item()) for rows in (simulate(["*CC*"]), unconstrained_polyethylene())
+        Path(rows["folder"].item())
+        for rows in (simulate(["*CC*"]), simulate(["*CC*"], heat_rate_ev_ps=REFERENCE_RATE))
     ]
     ours, free = (Run.load(folder) for folder in folders)
 
@@ -96,7 +90,7 @@ def cost() -> None:
             outcome.stderr / outcome.value * (outcome.details["averaged_ps"] / averaged_ps) ** 0.5
         )
 
-    # The error bar belongs to the dynamics, not to the time step, so the unconstrained run gives it.
+    # The error bar belongs to the dynamics, not to the time step, so a run at its heat rate gives it.
     wanted = error_after(free, REFERENCE_AVERAGED_PS)
     averaged_ps = ours.outcome.details["averaged_ps"]
     run_ps = ours.steps * ours.settings["timestep_fs"] / 1000

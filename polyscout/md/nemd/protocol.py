@@ -46,7 +46,7 @@ class ChainNemd(NemdSettings, Protocol):
         step_s = (
             _SECONDS_PER_ATOM_STEP * 10 * self.length_nm * density * max(density / 2.4, 1) ** 0.5
         )
-        step_s *= 1 + self.respa
+        step_s *= 1 + 0.3 * self.respa
         return step_s * self.least_steps(), step_s * self._steps_until(self.max_ps)
 
     def write(self, structure: Structure) -> dict[str, str]:

@@ -17,8 +17,8 @@ class NemdSettings(Settings):
     tension_pn: float = Field(default=400.0, ge=0, le=5000)
 
     timestep_fs: float = Field(default=2.0, ge=0.05, le=4)
-    rigid_hydrogens: bool = True
-    respa: bool = False  # Bonds at a quarter of the time step, and angles at half.
+    rigid_hydrogens: bool = False
+    respa: bool = True  # Bonds at a quarter of the time step, and angles at half.
     cutoff_a: float = Field(default=8.0, ge=6, le=20)
 
     nvt_ps: PositiveFloat = 200.0
@@ -51,6 +51,8 @@ class NemdSettings(Settings):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
+        "rigid_hydrogens": True,
+        "respa": False,
         "length_nm": 16,
         "reservoir_a": 15,
         "slabs": 20,
@@ -66,7 +68,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
     "published": {
         "timestep_fs": 0.25,
-        "rigid_hydrogens": False,
+        "respa": False,
         "cutoff_a": 10,
         "nvt_ps": 1000,
         "nve_ps": 1000,
