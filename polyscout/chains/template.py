@@ -93,7 +93,9 @@ def _embed(graph: Graph, seed: int) -> Template:
     # RDKit's embedding ignores the hand of a sulfoxide or phosphine.
     found = [xyz for xyz in found if all(_has_its_hand(mol, xyz, atom) for atom in pyramidal)]
     if not found:
-        raise ValueError("the unit has no geometry with this stereo; check its stereo marks")
+        raise ValueError(
+            "no geometry was found for the unit; it is too crowded, or its stereo is impossible"
+        )
     size = len(graph)
     # `to_mol` adds the caps as it meets them.
     before, after = sorted(
