@@ -29,9 +29,8 @@ def fetch(
     from polyscout.data.output import check_output
     from polyscout.data.published import published_set
 
-    if output:
-        check_output(output)
-    elif not published_set(name).measured:
+    check_output(output)
+    if not output and not published_set(name).measured:
         raise PolyscoutError(f"{name} is a list of candidates. Say where to write it with -o FILE.")
     with display.working():
         result = polyscout.fetch(name, mirror=mirror, workspace=context.obj)
@@ -97,8 +96,7 @@ def pairs(
     from polyscout.cli import display
     from polyscout.data.output import check_output
 
-    if output:
-        check_output(output, file)
+    check_output(output, file)
     with display.working():
         table = polyscout.pairs(
             file,

@@ -61,8 +61,7 @@ def select(
     from polyscout.cli import display, reports
     from polyscout.data.output import check_output
 
-    if output:
-        check_output(output)
+    check_output(output)
     with display.working():
         report = polyscout.select(
             name,
@@ -115,8 +114,7 @@ def compare(
     from polyscout.cli import display, reports
     from polyscout.data.output import check_output
 
-    if output:
-        check_output(output)
+    check_output(output)
     with display.working():
         report = polyscout.compare(
             name,
@@ -149,8 +147,7 @@ def screen(
     from polyscout.cli import display, reports
     from polyscout.data.output import check_output
 
-    if output:
-        check_output(output, file)
+    check_output(output, file)
     with display.working():
         report = polyscout.screen(
             name,

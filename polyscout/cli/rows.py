@@ -20,8 +20,7 @@ _LISTED = 10
 def source_of(file: Path | None, smiles: list[str] | None, output: Path | None) -> Path | list[str]:
     from polyscout.data.output import check_output
 
-    if output:
-        check_output(output, file)
+    check_output(output, file)
     if file and not smiles:
         return file
     if smiles and not file:

@@ -31,8 +31,10 @@ def with_results(
     return pl.DataFrame([*own, *results])
 
 
-def check_output(path: Path, *inputs: Path | None) -> None:
-    """Refuse an output path before any work is done for it."""
+def check_output(path: Path | None, *inputs: Path | None) -> None:
+    """Refuse an output path before any work is done for it. None stands for printing."""
+    if path is None:
+        return
     if not path.name.lower().endswith(_FORMATS):
         raise PolyscoutError(f"Cannot write {path.name}: end its name in {', '.join(_FORMATS)}.")
     if not path.parent.is_dir() or path.is_dir():
