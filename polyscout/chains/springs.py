@@ -5,6 +5,7 @@ torsions are free. So a light pull gives the chain's full length without straini
 """
 
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -23,6 +24,7 @@ from polyscout.gaff.topology import Topology
 _BOND, _ANGLE, _SHAPE, _CONTACT, _TUBE, _PULL = 300.0, 100.0, 30.0, 8.0, 0.004, 2.0
 _HEAVY_RADIUS, _HYDROGEN_RADIUS = 1.55, 1.0
 _ROUNDS = (30, 60, 120, 250, 500)  # Steps between two searches for contacts.
+_FIRST_STRETCH = 1.05
 _SMOOTHING = 8  # Backbone atoms.
 _CLASH, _TORN = 0.72, 1.12
 
@@ -54,6 +56,13 @@ def _energy(
     gradient[line[-1], 0] -= _PULL
     gradient[line[0], 0] += _PULL
     return energy, gradient.ravel()
+
+
+def _stretched_energy(free: Points, stretch: Points, *springs: Any) -> tuple[float, Points]:
+    """The last variable stretches the whole chain. Without it a long one that needs more room
+    would buckle before its ends could give way."""
+    energy, gradient = _energy(free[:-1] + free[-1] * stretch, *springs)
+    return energy, np.append(gradient, gradient @ stretch)
 
 
 def _distances(xyz: Points, pairs: Indices) -> Points:
@@ -102,7 +111,8 @@ def straighten(
 ) -> Points | None:
     """New positions, along x; None if a clash or a speared ring remains."""
     pairs, rest, stiffness = _frame(mol, topology, xyz)
-    xyz = _unbent(xyz, line, sites)
+    xyz = _unbent(xyz, line, sites) * (_FIRST_STRETCH, 1, 1)
+    stretch = (xyz * (2 / len(line) ** 0.5, 0, 0)).ravel()
     held, third = _codes(pairs), _codes(topology.dihedrals.atoms[:, [0, 3]])
     light = np.array([atom.GetAtomicNum() == 1 for atom in mol.GetAtoms()])
     radii = np.where(light, _HYDROGEN_RADIUS, _HEAVY_RADIUS)
@@ -120,8 +130,9 @@ def straighten(
             np.concatenate([stiffness, np.full(len(close), -_CONTACT)]),
         )
         options = {"maxiter": steps, "maxcor": 5, "ftol": 1e-9}
-        found = minimize(_energy, xyz.ravel(), (*springs, line), "L-BFGS-B", True, options=options)
-        xyz = found.x.reshape(-1, 3)
+        start, arguments = np.r_[xyz.ravel(), 0], (stretch, *springs, line)
+        found = minimize(_stretched_energy, start, arguments, "L-BFGS-B", True, options=options).x
+        xyz = (found[:-1] + found[-1] * stretch).reshape(-1, 3)
     close, room = contacts(2 * _HEAVY_RADIUS)
     bonds = topology.bonds.atoms
     small = np.isin(topology.types, ("f", "o"))[close].sum(axis=1)  # They may come closer.

@@ -1,5 +1,7 @@
 """Error bars for the mean of a correlated series."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,3 +23,11 @@ def standard_error(series: NDArray[np.float64]) -> float:
     pairs = covariance[: size - size % 2].reshape(-1, 2).sum(axis=1)
     total = 2 * pairs[np.cumprod(pairs > 0, dtype=bool)].sum() - covariance[0]
     return float(np.sqrt(max(np.var(means, ddof=1) / len(means), total / size)))
+
+
+def pooled_error(replicas: Sequence[NDArray[np.float64]]) -> float:
+    """The error of the mean over independent series: from their scatter, or their own if larger."""
+    variance = np.mean([standard_error(series) ** 2 for series in replicas])
+    if len(replicas) > 1:
+        variance = max(variance, np.var([series.mean() for series in replicas], ddof=1))
+    return float(np.sqrt(variance / len(replicas)))

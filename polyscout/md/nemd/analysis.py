@@ -11,7 +11,7 @@ from polyscout.chains.torsions import dihedrals
 from polyscout.md.engine import SimulationError
 from polyscout.md.nemd.layout import Layout
 from polyscout.md.nemd.scripts import KCAL_MOL_PER_EV
-from polyscout.md.statistics import standard_error
+from polyscout.md.statistics import pooled_error
 
 Array = NDArray[np.float64]
 _BOLTZMANN = 1.987204e-3  # kcal/mol/K
@@ -25,13 +25,14 @@ _STEADY_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Flow:
-    """Samples of a chain at one heat rate. The fixed ends are left out."""
+    """Samples of one replica at one heat rate. The fixed ends are left out."""
 
     rate_ev_ps: float
     sample_ps: float
     x_a: Array  # Each slab's mean position.
     temperatures_k: Array  # Samples by slabs.
     energies: Array  # The total, in kcal/mol.
+    freedom: Array  # Each slab's degrees of freedom.
 
     def after(self, settle_ps: float) -> "Flow":
         first = round(settle_ps / self.sample_ps)
@@ -56,15 +57,18 @@ class Flow:
         )
 
     @property
-    def relative_error(self) -> float:
-        gradients = self.gradients
-        return standard_error(gradients) / gradients.mean() if gradients.mean() > 0 else np.inf
+    def passing(self) -> Array:
+        """For each sample, the share of the heat rate that passes the fitted slabs.
 
-    @property
-    def linearity(self) -> float:
-        """R² of a straight line through the mean profile."""
-        profile = self.temperatures_k.mean(axis=0)
-        return float(np.corrcoef(self.x_a[self.fitted], profile[self.fitted])[0, 1] ** 2)
+        The rest warms or cools the slabs before them. Without this, a short run would lean
+        towards the profile that it started from.
+        """
+        links = np.zeros(len(self.x_a))  # Each link's weight in the fitted gradient.
+        links[self.fitted] = np.cumsum(self.x_a[self.fitted].mean() - self.x_a[self.fitted])
+        upstream = links[::-1].cumsum()[::-1] / links.sum()
+        upstream -= np.average(upstream, weights=self.freedom)
+        stored_ev = self.temperatures_k @ (upstream * self.freedom) * _BOLTZMANN / KCAL_MOL_PER_EV
+        return np.asarray(1 - np.gradient(stored_ev, self.sample_ps) / self.rate_ev_ps)
 
     @property
     def drift(self) -> float:
@@ -72,19 +76,59 @@ class Flow:
         per_sample = np.polyfit(np.arange(len(self.energies)), self.energies, 1)[0]
         return float(per_sample / self.sample_ps / (self.rate_ev_ps * KCAL_MOL_PER_EV))
 
+
+@dataclass(frozen=True)
+class Replicas:
+    """Independent flows through one chain. Their resistances are averaged."""
+
+    flows: list[Flow]
+
+    @property
+    def slopes(self) -> list[Array]:
+        """Each replica's series of gradient over heat rate."""
+        return [flow.gradients / flow.rate_ev_ps for flow in self.flows]
+
+    @property
+    def _passing(self) -> float:
+        return float(np.mean([flow.passing.mean() for flow in self.flows]))
+
+    @property
+    def resistance(self) -> float:
+        return float(np.mean([series.mean() for series in self.slopes])) / self._passing
+
+    @property
+    def relative_error(self) -> float:
+        if self.resistance <= 0 or self._passing <= 0:
+            return np.inf
+        pairs = zip(self.slopes, self.flows, strict=True)
+        misses = [slope / self.resistance - flow.passing for slope, flow in pairs]
+        return pooled_error(misses) / self._passing
+
+    @property
+    def profile_k(self) -> Array:
+        return np.asarray(np.mean([flow.temperatures_k.mean(axis=0) for flow in self.flows], 0))
+
+    @property
+    def linearity(self) -> float:
+        """R² of a straight line through the mean profile."""
+        first = self.flows[0]
+        return float(np.corrcoef(first.x_a[first.fitted], self.profile_k[first.fitted])[0, 1] ** 2)
+
+    @property
+    def drift(self) -> float:
+        return float(np.mean([flow.drift for flow in self.flows]))
+
     def conductivity(self, area_a2: float) -> float:
-        watts, square_m = self.rate_ev_ps * _WATT_PER_EV_PS, area_a2 * 1e-20
-        return float(watts / square_m / (self.gradients.mean() * 1e10))
+        return _WATT_PER_EV_PS / (area_a2 * 1e-20) / (self.resistance * 1e10)
 
     def problems(self, allowed_error: float) -> list[str]:
-        gradients = self.gradients
-        early, late = np.array_split(gradients, 2)
-        change = abs(early.mean() - late.mean())
-        noise = np.hypot(standard_error(early), standard_error(late))
+        early, late = zip(*(np.array_split(series, 2) for series in self.slopes), strict=True)
+        change = abs(np.concatenate(early).mean() - np.concatenate(late).mean())
+        noise = np.hypot(pooled_error(early), pooled_error(late))
         failed = {
             f"the relative error is {self.relative_error:.0%}": self.relative_error > allowed_error,
             "the profile is not steady": (
-                change > max(_STEADY_SIGMAS * noise, _STEADY_SHARE * gradients.mean())
+                change > max(_STEADY_SIGMAS * noise, _STEADY_SHARE * self.resistance)
             ),
             f"the profile is not linear (R² {self.linearity:.2f})": self.linearity
             < _LEAST_LINEARITY,
@@ -114,10 +158,12 @@ def _numbers(path: Path, width: int) -> Array:
 def read_flow(folder: Path, stages: list[str], layout: Layout, sample_ps: float) -> Flow:
     rows = np.concatenate([_numbers(folder / f"{stage}.profile", 4) for stage in stages])
     _, atoms, x, kinetic = rows.reshape(-1, len(layout.slab_atoms), 4)[:, 1:-1].transpose(2, 0, 1)
-    temperatures = 2 * kinetic * atoms / (_BOLTZMANN * np.array(layout.slab_freedom[1:-1]))
+    freedom = np.array(layout.slab_freedom[1:-1], float)
+    temperatures = 2 * kinetic * atoms / (_BOLTZMANN * freedom)
     steps = np.concatenate([_numbers(folder / f"{stage}.energy", 2) for stage in stages])
     energies = steps[steps[:, 0] > 0, 1]
-    return Flow(stage_rate(folder, stages[-1]), sample_ps, x.mean(axis=0), temperatures, energies)
+    rate = stage_rate(folder, stages[-1])
+    return Flow(rate, sample_ps, x.mean(axis=0), temperatures, energies, freedom)
 
 
 def read_backbone(folder: Path, stages: list[str], layout: Layout) -> Array:

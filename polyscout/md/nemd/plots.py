@@ -3,17 +3,23 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from polyscout.md.nemd.analysis import Flow
+from polyscout.md.nemd.analysis import Replicas
 from polyscout.md.protocol import Outcome
-from polyscout.md.statistics import standard_error
+from polyscout.md.statistics import pooled_error
 from polyscout.plotting import BLUE, GREY, RED, SKY, new_axes
 
 
-def profile_plot(flow: Flow, outcome: Outcome) -> Figure:
+def profile_plot(found: Replicas, outcome: Outcome) -> Figure:
     figure, axes = new_axes(5.6, 4.0)
-    x, mean = (flow.x_a - flow.x_a[0]) / 10, flow.temperatures_k.mean(axis=0)
-    errors = np.array([standard_error(slab) for slab in flow.temperatures_k.T])
-    inner = np.arange(len(x))[flow.fitted]
+    first, details = found.flows[0], outcome.details
+    x, mean = (first.x_a - first.x_a[0]) / 10, found.profile_k
+    by_slab = zip(*(flow.temperatures_k.T for flow in found.flows), strict=True)
+    errors = np.array([pooled_error(series) for series in by_slab])
+    inner = np.arange(len(x))[first.fitted]
+    replicas = [
+        axes.plot(x, flow.temperatures_k.mean(axis=0), c=GREY, lw=0.4) for flow in found.flows
+    ]
+    replicas[0][0].set_label("single replicas")
     for slabs, colour, marker, label in (
         ([0], RED, "s", "source"),
         ([-1], SKY, "s", "sink"),
@@ -34,7 +40,7 @@ def profile_plot(flow: Flow, outcome: Outcome) -> Figure:
     axes.set(xlabel="Distance from the source (nm)", ylabel="Temperature (K)")
     axes.set_title(
         f"{outcome.value:.3g} ± {outcome.stderr:.2g} W/m/K{', not converged' * bool(outcome.problems)}"
-        f"; {flow.rate_ev_ps:.2g} eV/ps for {flow.duration_ps:.0f} ps",
+        f"; {details['heat_rate_ev_ps']:.2g} eV/ps for {details['averaged_ps']:.0f} ps",
         size=10,
     )
     axes.legend(frameon=False, fontsize=9)

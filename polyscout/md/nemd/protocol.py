@@ -1,5 +1,6 @@
 """Chain NEMD: which stage comes next, and what the run found."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ _LEAST_RATE_EV_PS = 0.002
 _MOST_RETUNINGS = 3
 _ACCEPTED_LOAD = (0.35, 1.7)
 _FATAL_DRIFT = 1.0
+_TOLERATED = 1.6  # Times the target error, once the replicas are used up.
 
 
 class ChainNemd(NemdSettings, Protocol):
@@ -29,17 +31,18 @@ class ChainNemd(NemdSettings, Protocol):
         "cross_section_a2": float,
         "orientation_order": float,
         "backbone_rotation_deg": float,
+        "replicas": int,
         "tension_pn": float,
         "energy_drift": float,
         "analogies": str,
     }
 
-    def _steps_until(self, averaged_ps: float) -> int:
-        before = 1.1 * self.nvt_ps + self.nve_ps + 1.2 * self.tune_ps + self.settle_ps
-        return self.steps(before + averaged_ps)
+    def _steps_for(self, replicas: int) -> int:
+        each = 1.1 * self.nvt_ps + self.nve_ps + self.tune_ps / 10 + self.settle_ps
+        return self.steps(1.1 * self.tune_ps + replicas * (each + self.averaged_ps))
 
     def least_steps(self) -> int:
-        return self._steps_until(self.min_ps)
+        return self._steps_for(self.replicas)
 
     def cost(self, structure: Structure) -> tuple[float, float]:
         density = atoms_per_length(structure)
@@ -47,7 +50,7 @@ class ChainNemd(NemdSettings, Protocol):
             _SECONDS_PER_ATOM_STEP * 10 * self.length_nm * density * max(density / 2.4, 1) ** 0.5
         )
         step_s *= 1 + 0.3 * self.respa
-        return step_s * self.least_steps(), step_s * self._steps_until(self.max_ps)
+        return step_s * self.least_steps(), step_s * self._steps_for(self.max_replicas)
 
     def write(self, structure: Structure) -> dict[str, str]:
         chain, slabs, layout = lay_out(structure, self)
@@ -58,16 +61,41 @@ class ChainNemd(NemdSettings, Protocol):
 
     def next_stage(self, folder: Path, finished: list[str]) -> Stage | None:
         layout, number = _layout(folder), f"{len(finished) + 1:02}"
+        seed = int(np.random.default_rng([self.seed, len(finished)]).integers(1, 10**8))
         if not finished:
-            return scripts.relax(self, layout, f"{number}-relax")
+            return scripts.relax(self, layout, f"{number}-relax", seed)
         if len(finished) == 1:
-            return scripts.tune(self, layout, f"{number}-tune", finished[-1])
-        rate = (
-            self._first_rate(folder, finished[1])
-            if len(finished) == 2
-            else self._next_rate(folder, finished, layout)
+            return scripts.tune(self, layout, f"{number}-tune", finished[-1], seed)
+        *earlier, current = _by_replica(finished)
+        if len(current) == 1:
+            found = self._read(folder, earlier, layout)
+            last = found.flows[-1]
+            fall_k = np.clip(
+                found.resistance * last.rate_ev_ps * np.ptp(last.x_a), 0, self.temperature_k
+            )
+            return scripts.slope(self, layout, f"{number}-slope", finished[-1], seed, fall_k)
+        if len(current) > 2:
+            rate = self._next_rate(folder, current, layout)
+        elif earlier:
+            rate = analysis.stage_rate(folder, earlier[-1][-1])
+        else:
+            rate = self._first_rate(folder, current[1])
+        if rate:
+            return scripts.flux(self, layout, f"{number}-flux", finished[-1], rate)
+        count = len(earlier) + 1
+        if count < self.replicas or (
+            count < self.max_replicas
+            and self._read(folder, [*earlier, current], layout).problems(self.target_error)
+        ):
+            return scripts.relax(self, layout, f"{number}-relax", seed)
+        return None
+
+    def _read(self, folder: Path, replicas: list[list[str]], layout: Layout) -> analysis.Replicas:
+        flows = (
+            analysis.read_flow(folder, _at_last_rate(folder, stages), layout, self.sample_ps)
+            for stages in replicas
         )
-        return scripts.flux(self, layout, f"{number}-flux", finished[-1], rate) if rate else None
+        return analysis.Replicas([flow.after(self.settle_ps) for flow in flows])
 
     def _first_rate(self, folder: Path, stage: str) -> float:
         measured = float((folder / f"{stage}.rate").read_text()) * 1000 / scripts.KCAL_MOL_PER_EV
@@ -80,23 +108,20 @@ class ChainNemd(NemdSettings, Protocol):
             )
         return self.heat_rate_ev_ps or carried
 
-    def _next_rate(self, folder: Path, finished: list[str], layout: Layout) -> float | None:
+    def _next_rate(self, folder: Path, replica: list[str], layout: Layout) -> float | None:
         """The same rate, or a better one with which averaging starts again, or None to stop."""
-        rates = [analysis.stage_rate(folder, stage) for stage in finished[2:]]
+        rates = [analysis.stage_rate(folder, stage) for stage in replica[2:]]
         may_retune = not self.heat_rate_ev_ps and len(set(rates)) <= _MOST_RETUNINGS
-        log = folder / f"{finished[-1]}.log"
+        log = folder / f"{replica[-1]}.log"
         if "halt condition" in log.read_text():
             if may_retune:
                 return rates[-1] / 2
             raise SimulationError(f"the heat rate drained the sink; see {log}")
-        flow = analysis.read_flow(folder, _at_last_rate(folder, finished), layout, self.sample_ps)
+        flow = analysis.read_flow(folder, _at_last_rate(folder, replica), layout, self.sample_ps)
         load = self._load(flow.after(flow.duration_ps / 3))
         if may_retune and not _ACCEPTED_LOAD[0] < load < _ACCEPTED_LOAD[1]:
             return float(flow.rate_ev_ps / np.clip(load, 0.5, 3))
-        steady = flow.after(self.settle_ps)
-        if steady.duration_ps < self.min_ps:
-            return flow.rate_ev_ps
-        unfinished = steady.duration_ps < self.max_ps and steady.problems(self.target_error)
+        unfinished = flow.after(self.settle_ps).duration_ps < self.averaged_ps
         return flow.rate_ev_ps if unfinished else None
 
     def _load(self, flow: analysis.Flow) -> float:
@@ -110,24 +135,26 @@ class ChainNemd(NemdSettings, Protocol):
         return float(max(fall, excess) / self.difference_k)
 
     def analyse(self, folder: Path, finished: list[str]) -> Outcome:
-        layout, stages = _layout(folder), _at_last_rate(folder, finished)
-        flow = analysis.read_flow(folder, stages, layout, self.sample_ps).after(self.settle_ps)
+        layout, replicas = _layout(folder), _by_replica(finished)
+        stages = [stage for replica in replicas for stage in _at_last_rate(folder, replica)]
+        found = self._read(folder, replicas, layout)
         log = f"{folder / stages[-1]}.log"
-        if not np.isfinite(flow.relative_error):
+        if not np.isfinite(found.relative_error):
             raise SimulationError(f"the temperature does not fall along the chain; see {log}")
-        if abs(flow.drift) > _FATAL_DRIFT:
+        if abs(found.drift) > _FATAL_DRIFT:
             raise SimulationError(f"the energy drifts by more than the heat moved; see {log}")
         backbone = analysis.read_backbone(folder, stages, layout)
-        value = flow.conductivity(layout.cross_section_a2)
+        value = found.conductivity(layout.cross_section_a2)
         measured = {
             "gaff_version": self.gaff_version,
             "tension_pn": self.tension_pn,
             "held_length_nm": float(np.mean(backbone[:, -1, 0] - backbone[:, 0, 0])) / 10,
-            "heat_rate_ev_ps": flow.rate_ev_ps,
-            "averaged_ps": flow.duration_ps,
-            "mean_temperature_k": float(flow.temperatures_k.mean()),
-            "linearity": flow.linearity,
-            "energy_drift": flow.drift,
+            "heat_rate_ev_ps": float(np.mean([flow.rate_ev_ps for flow in found.flows])),
+            "replicas": len(replicas),
+            "averaged_ps": sum(flow.duration_ps for flow in found.flows),
+            "mean_temperature_k": float(found.profile_k.mean()),
+            "linearity": found.linearity,
+            "energy_drift": found.drift,
             "orientation_order": analysis.orientation_order(backbone),
             "backbone_rotation_deg": analysis.backbone_rotation(backbone, layout.rotatable),
             "analogies": "; ".join(layout.analogies),
@@ -135,11 +162,11 @@ class ChainNemd(NemdSettings, Protocol):
         built = {"units", "atoms", "unit_length_a", "unit_volume_a3", "cross_section_a2"}
         outcome = Outcome(
             value=value,
-            stderr=value * flow.relative_error,
-            problems=tuple(flow.problems(2 * self.target_error)),
+            stderr=value * found.relative_error,
+            problems=tuple(found.problems(_TOLERATED * self.target_error)),
             details=layout.model_dump(include=built) | measured,
         )
-        plotting.save(profile_plot(flow, outcome), folder / "profile")
+        plotting.save(profile_plot(found, outcome), folder / "profile")
         return outcome
 
 
@@ -147,6 +174,12 @@ def _layout(folder: Path) -> Layout:
     return Layout.model_validate_json((folder / "chain.json").read_bytes())
 
 
-def _at_last_rate(folder: Path, finished: list[str]) -> list[str]:
-    last = analysis.stage_rate(folder, finished[-1])
-    return [stage for stage in finished[2:] if analysis.stage_rate(folder, stage) == last]
+def _by_replica(finished: list[str]) -> list[list[str]]:
+    """Each replica's stages: relax, tune or slope, then flux."""
+    starts = [index for index, stage in enumerate(finished) if stage.endswith("relax")]
+    return [finished[start:end] for start, end in pairwise([*starts, len(finished)])]
+
+
+def _at_last_rate(folder: Path, replica: list[str]) -> list[str]:
+    last = analysis.stage_rate(folder, replica[-1])
+    return [stage for stage in replica[2:] if analysis.stage_rate(folder, stage) == last]

@@ -10,6 +10,8 @@ _PN_PER_KCAL_MOL_A = 69.4770
 _DRAINED = 0.15  # Of the mean temperature.
 _SWITCH_A = 2.0
 _THERMO_STEPS = 1000
+_PIN_PS = 3.0
+_FIRST_STRAIN = 0.06
 
 
 def _setup(settings: NemdSettings, layout: Layout, checkpoint: str | None) -> str:
@@ -51,7 +53,7 @@ def _release(layout: Layout) -> str:
     return "unfix rigid\n" * bool(layout.rigid_bond_types)
 
 
-def relax(settings: NemdSettings, layout: Layout, name: str) -> Stage:
+def relax(settings: NemdSettings, layout: Layout, name: str, seed: int) -> Stage:
     """Bring the chain to temperature under its tension, and fix its ends at the mean length."""
     force, temperature = settings.tension_pn / _PN_PER_KCAL_MOL_A, settings.temperature_k
     warm, half = settings.steps(settings.nvt_ps / 50), settings.steps(settings.nvt_ps / 2)
@@ -60,8 +62,25 @@ def relax(settings: NemdSettings, layout: Layout, name: str) -> Stage:
     ease, free = settings.steps(settings.nvt_ps / 20), settings.steps(settings.nve_ps)
     script = f"""\
 {_setup(settings, layout, None)}
-minimize 0 0.1 200 400
-velocity all create {temperature} {settings.seed} mom yes rot yes dist gaussian
+
+# A long chain that is built too short would buckle, so it is minimised stretched, with its ends
+# held, and let in step by step until it pulls no harder than its tension.
+fix hold_left left setforce 0 0 0
+fix hold_right right setforce 0 0 0
+thermo_style custom step temp f_hold_left[1]
+variable strain index {" ".join([str(_FIRST_STRAIN), *["-0.01"] * 9])}
+label stretch
+displace_atoms all ramp x 0 $(v_strain*lx) x $(xlo) $(xhi) units box
+minimize 0 0.1 50 100
+if "$(f_hold_left[1]-f_hold_right[1]) < {2 * force:.6g}" then "jump SELF relaxed"
+next strain
+jump SELF stretch
+label relaxed
+thermo_style custom step temp etotal
+thermo_modify flush yes
+unfix hold_left
+unfix hold_right
+velocity all create {temperature} {seed} mom yes rot yes dist gaussian
 
 # Pull the ends apart with {settings.tension_pn:g} pN, and keep them near the axis.
 fix pull_left left addforce {-force / layout.slab_atoms[0]:.8g} 0 0
@@ -69,11 +88,11 @@ fix pull_right right addforce {force / layout.slab_atoms[-1]:.8g} 0 0
 fix guide_left left spring tether 1.0 NULL 0 0 0
 fix guide_right right spring tether 1.0 NULL 0 0 0
 fix move all nve
-fix bath all langevin {temperature} {temperature} 100 {settings.seed} zero yes
+fix bath all langevin {temperature} {temperature} 100 {seed} zero yes
 {_dynamics(settings, layout, "all")}reset_timestep 0
 run {warm}
 {_release(layout)}unfix bath
-fix bath all langevin {temperature} {temperature} 2000 {settings.seed + 1} zero yes
+fix bath all langevin {temperature} {temperature} 2000 {seed + 1} zero yes
 {_dynamics(settings, layout, "all")}reset_timestep 0
 run {half}
 variable length equal xcm(right,x)-xcm(left,x)
@@ -92,7 +111,7 @@ unfix bath
 velocity left set 0 0 0
 fix ease right move linear ${{speed}} 0 0 units box
 fix move mobile nve
-fix bath mobile langevin {temperature} {temperature} 1000 {settings.seed + 2}
+fix bath mobile langevin {temperature} {temperature} 1000 {seed + 2}
 {_dynamics(settings, layout, "mobile")}run {ease}
 unfix ease
 unfix bath
@@ -103,29 +122,68 @@ write_restart {name}.restart
     return Stage(name, script, warm + 2 * half + ease + free)
 
 
-def tune(settings: NemdSettings, layout: Layout, name: str, checkpoint: str) -> Stage:
+def _linear_bath(settings: NemdSettings, fall_k: float, seed: int) -> str:
+    hot = settings.temperature_k + fall_k / 2
+    return f"""\
+fix move mobile nve
+variable linear atom {hot:.6g}-{fall_k:.6g}*(mol-2)/{settings.slabs - 3}
+fix bath mobile langevin v_linear {hot:.6g} 500 {seed}"""
+
+
+def _pin(settings: NemdSettings) -> str:
+    steps = settings.steps(_PIN_PS)
+    return f"""\
+# The energy stays as it is from here on, so set it to that of {settings.temperature_k:g} K. Half of what is
+# added becomes potential energy.
+compute mobile mobile temp
+reset_timestep 0
+fix mean all ave/time 1 {steps} {steps} c_mobile
+run {steps}
+velocity mobile scale $(c_mobile+2*({settings.temperature_k}-f_mean))"""
+
+
+def tune(settings: NemdSettings, layout: Layout, name: str, checkpoint: str, seed: int) -> Stage:
     """Set up a linear profile, then measure the heat that flows between two thermostats."""
     hot = settings.temperature_k + settings.difference_k / 2
     cold = hot - settings.difference_k
     lead, steps = settings.steps(settings.tune_ps / 10), settings.steps(settings.tune_ps)
     script = f"""\
 {_setup(settings, layout, checkpoint)}
-fix move mobile nve
-variable linear atom {hot}-{settings.difference_k}*(mol-2)/{settings.slabs - 3}
-fix bath mobile langevin v_linear {hot} 500 {settings.seed + 3}
+{_linear_bath(settings, settings.difference_k, seed)}
 {_dynamics(settings, layout, "mobile")}run {lead}
 {_release(layout)}unfix bath
-fix hot source langevin {hot} {hot} 1000 {settings.seed + 4} tally yes
-fix cold sink langevin {cold} {cold} 1000 {settings.seed + 5} tally yes
+fix hot source langevin {hot} {hot} 1000 {seed + 1} tally yes
+fix cold sink langevin {cold} {cold} 1000 {seed + 2} tally yes
 {_dynamics(settings, layout, "mobile")}run {lead}
 variable before equal $(f_cold-f_hot)
 run {steps}
 
 # The heat rate in kcal/mol/fs.
 print "$((f_cold-f_hot-v_before)/{2 * steps * settings.timestep_fs})" file {name}.rate
+unfix hot
+unfix cold
+
+{_pin(settings)}
 write_restart {name}.restart
 """
-    return Stage(name, script, 2 * lead + steps)
+    return Stage(name, script, 2 * lead + steps + settings.steps(_PIN_PS))
+
+
+def slope(
+    settings: NemdSettings, layout: Layout, name: str, checkpoint: str, seed: int, fall_k: float
+) -> Stage:
+    """Set up the linear profile that the earlier replicas lead one to expect."""
+    lead = settings.steps(settings.tune_ps / 10)
+    script = f"""\
+{_setup(settings, layout, checkpoint)}
+{_linear_bath(settings, fall_k, seed)}
+{_dynamics(settings, layout, "mobile")}run {lead}
+unfix bath
+
+{_pin(settings)}
+write_restart {name}.restart
+"""
+    return Stage(name, script, lead + settings.steps(_PIN_PS))
 
 
 def flux(

@@ -21,18 +21,21 @@ class NemdSettings(Settings):
     respa: bool = True  # Bonds at a quarter of the time step, and angles at half.
     cutoff_a: float = Field(default=8.0, ge=6, le=20)
 
-    nvt_ps: PositiveFloat = 200.0
+    nvt_ps: PositiveFloat = 80.0
     nve_ps: NonNegativeFloat = 0.0
-    tune_ps: PositiveFloat = 200.0
+    tune_ps: PositiveFloat = 150.0
     difference_k: PositiveFloat = 120.0  # Between the reservoirs; the heat rate is tuned to it,
     heat_rate_ev_ps: PositiveFloat | None = None  # unless it is given.
 
     sample_ps: PositiveFloat = 10.0
-    stage_ps: PositiveFloat = 250.0  # Between two checkpoints.
-    settle_ps: NonNegativeFloat = 150.0  # Of heat flow, before the averaging starts.
-    min_ps: PositiveFloat = 1100.0
-    max_ps: PositiveFloat = 5100.0
-    target_error: PositiveFloat = 0.07  # The relative standard error at which the run stops.
+    stage_ps: PositiveFloat = 200.0  # Between two checkpoints.
+    settle_ps: NonNegativeFloat = 50.0  # Of heat flow, before the averaging starts.
+    averaged_ps: PositiveFloat = 350.0  # In each replica.
+
+    # A kink can outlast a run and halve its conductivity, so each replica starts from the built chain.
+    replicas: int = Field(default=3, ge=1, le=100)
+    max_replicas: int = Field(default=10, ge=1, le=100)
+    target_error: PositiveFloat = 0.08  # The relative standard error at which no replica is added.
 
     seed: int = Field(default=1, ge=1, le=10**8)  # For velocities and thermostats.
     chain_seed: int = Field(default=0, ge=0, le=10**8)  # For what the SMILES leaves open.
@@ -41,8 +44,10 @@ class NemdSettings(Settings):
     def _consistent(self) -> Self:
         if self.difference_k >= self.temperature_k:
             raise ValueError("difference_k must be below temperature_k")
-        if not 2 * self.sample_ps <= min(self.stage_ps, self.min_ps) or self.min_ps > self.max_ps:
-            raise ValueError("needed: 2 sample_ps <= stage_ps, and 2 sample_ps <= min_ps <= max_ps")
+        if 4 * self.sample_ps > min(self.stage_ps, self.averaged_ps):
+            raise ValueError("stage_ps and averaged_ps must be at least 4 times sample_ps")
+        if self.replicas > self.max_replicas:
+            raise ValueError("replicas must not exceed max_replicas")
         return self
 
     def steps(self, duration_ps: float) -> int:
@@ -53,17 +58,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
         "rigid_hydrogens": True,
         "respa": False,
-        "length_nm": 16,
+        "length_nm": 24,
         "reservoir_a": 15,
-        "slabs": 20,
-        "nvt_ps": 100,
-        "tune_ps": 80,
+        "slabs": 26,
+        "nvt_ps": 30,
+        "tune_ps": 50,
+        "difference_k": 160,
         "sample_ps": 5,
-        "stage_ps": 150,
-        "settle_ps": 50,
-        "min_ps": 400,
-        "max_ps": 1450,
-        "target_error": 0.12,
+        "stage_ps": 160,
+        "settle_ps": 10,
+        "averaged_ps": 150,
+        "max_replicas": 5,
+        "target_error": 0.15,
     },
     "standard": {},
     "published": {
@@ -74,8 +80,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "nve_ps": 1000,
         "stage_ps": 100,
         "settle_ps": 500,
-        "min_ps": 2000,
-        "max_ps": 3000,
-        "target_error": 0.075,
+        "averaged_ps": 2500,
+        "replicas": 1,
+        "max_replicas": 3,
     },
 }
