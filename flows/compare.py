@@ -2,23 +2,21 @@
 
 from threadpoolctl import threadpool_limits
 
-from polyscout.data.properties import Property
 from polyscout.flows.common import pipeline
 from polyscout.flows.train import cross_validate
 from polyscout.models.dataset import common_rows
 from polyscout.models.recipe import Recipe
 from polyscout.models.validation import make_folds
+from polyscout.store.datasets import Target
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.compare import CompareReport, record_comparison
 from polyscout.tasks.train import evaluate, load_training_set
 
 
 @pipeline
-def compare_flow(
-    workspace: Workspace, prop: Property, fidelity: str, recipes: list[Recipe]
-) -> CompareReport:
+def compare_flow(workspace: Workspace, target: Target, recipes: list[Recipe]) -> CompareReport:
     """Cross-validate each recipe on the rows that all of them can describe, with one set of folds."""
-    sets = common_rows([load_training_set(workspace, prop, fidelity, recipe) for recipe in recipes])
+    sets = common_rows([load_training_set(workspace, target, recipe) for recipe in recipes])
     folds = make_folds(sets[0], recipes[0].validation)
     with threadpool_limits(1):
         running = [
@@ -26,7 +24,6 @@ def compare_flow(
             for data, recipe in zip(sets, recipes, strict=True)
         ]
         results = [
-            evaluate(data, prop, fidelity, recipe, folds, list(found))
-            for data, recipe, found in running
+            evaluate(data, target, recipe, folds, list(found)) for data, recipe, found in running
         ]
     return record_comparison(workspace, results)

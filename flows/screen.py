@@ -21,6 +21,7 @@ _REJECTIONS_SHOWN = 10
 
 @dataclass(frozen=True)
 class ScreenReport:
+    screen_id: str
     hits: pl.DataFrame
     rows: int
     materials: int
@@ -55,4 +56,4 @@ def screen_flow(workspace: Workspace, name: str, screen: Screen, table: Table) -
             flow_run_id=flow_run_id(),
         )
     hits = annotate_hits(workspace, name, screen, best)
-    return ScreenReport(hits, rows, materials, rejected, first_rejected)
+    return ScreenReport(screen.screen_id, hits, rows, materials, rejected, first_rejected)

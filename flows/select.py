@@ -1,19 +1,19 @@
 """The select flow."""
 
 from polyscout import progress
-from polyscout.data.properties import Property
 from polyscout.flows.common import pipeline
 from polyscout.models.recipe import Recipe
+from polyscout.store.datasets import Target
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.select import SelectReport, record_selection, run_stages
 from polyscout.tasks.train import load_training_set
 
 
 @pipeline
-def select_flow(
-    workspace: Workspace, prop: Property, fidelity: str, recipe: Recipe
-) -> SelectReport:
+def select_flow(workspace: Workspace, target: Target, recipe: Recipe) -> SelectReport:
     """Run a recipe's selection stages on all rows, and record each."""
     progress.report("Selecting")
-    data = load_training_set(workspace, prop, fidelity, recipe)
-    return record_selection(workspace, prop, fidelity, recipe, data, run_stages(data, recipe))
+    data = load_training_set(workspace, target, recipe)
+    return record_selection(
+        workspace, target.prop, target.fidelity, recipe, data, run_stages(data, recipe)
+    )

@@ -5,32 +5,30 @@ from collections.abc import Iterator
 from threadpoolctl import threadpool_limits
 
 from polyscout import progress
-from polyscout.data.properties import Property
 from polyscout.flows.common import pipeline
-from polyscout.models.blend import Estimate
 from polyscout.models.dataset import Dataset
+from polyscout.models.fitted import Estimate
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import Model
 from polyscout.models.validation import Folds, make_folds
+from polyscout.store.datasets import Target
 from polyscout.store.workspace import Workspace
 from polyscout.tasks import train as tasks
 
 
 @pipeline
-def train_flow(
-    workspace: Workspace, prop: Property, fidelity: str, recipe: Recipe
-) -> tasks.TrainReport:
+def train_flow(workspace: Workspace, target: Target, recipe: Recipe) -> tasks.TrainReport:
     """Cross-validate a recipe, fit it to all rows, and register the model."""
     progress.report("Computing descriptors")
-    data = tasks.load_training_set(workspace, prop, fidelity, recipe)
+    data = tasks.load_training_set(workspace, target, recipe)
     progress.report("Computing descriptors", 1, 1)
     folds = make_folds(data, recipe.validation)
     with threadpool_limits(1):  # The fits share the cores among themselves.
         estimates, final = cross_validate(data, recipe, folds), tasks.fit_model.submit(recipe, data)
-        info, table = tasks.evaluate(data, prop, fidelity, recipe, folds, list(estimates))
+        info, table = tasks.evaluate(data, target, recipe, folds, list(estimates))
         fitted, trials = final.result()
     progress.report("Registering the model")
-    return tasks.register_model(workspace, Model(info, fitted, data.sets), table, trials)
+    return tasks.register_model(workspace, Model(info, fitted, data.sets), data, table, trials)
 
 
 def cross_validate(data: Dataset, recipe: Recipe, folds: Folds) -> Iterator[Estimate]:

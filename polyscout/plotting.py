@@ -1,9 +1,11 @@
 """One look for all figures. They are drawn without pyplot, so any thread may make one."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -11,6 +13,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
     *("#D55E00", "#CC79A7", "#56B4E9"),
 )
 GREY = "#666666"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, "#000000")
 
 
 def new_axes(width: float = 5.2, height: float = 4.2) -> tuple[Figure, Axes]:
@@ -20,6 +23,25 @@ def new_axes(width: float = 5.2, height: float = 4.2) -> tuple[Figure, Axes]:
     return figure, axes
 
 
+def grid(
+    count: int, columns: int, width: float = 3.3, height: float = 2.8
+) -> tuple[Figure, list[Axes]]:
+    """Panels of this size, up to `columns` in a row."""
+    columns, rows = min(count, columns), -(-count // columns)
+    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def property_axis(axes: Axes, which: str, scale: str) -> None:
+    """Give the `x` or `y` axis the scale on which a property is modelled."""
+    if scale == "log2":
+        getattr(axes, f"set_{which}scale")("log", base=2)
+        getattr(axes, f"{which}axis").set_major_formatter(FormatStrFormatter("%g"))
+
+
 def plain(text: str) -> str:
     """Keep users' text from being read as mathematics."""
     return text.replace("$", r"\$")
@@ -27,4 +49,9 @@ def plain(text: str) -> str:
 
 def save(figure: Figure, stem: Path) -> None:
     for suffix in (".png", ".svg"):
-        figure.savefig(stem.with_suffix(suffix), dpi=150)
+        figure.savefig(stem.with_suffix(suffix), dpi=200)
+
+
+def save_all(figures: Mapping[str, Figure], folder: Path) -> None:
+    for name, figure in figures.items():
+        save(figure, folder / name)

@@ -1,33 +1,76 @@
 """From the store to a training set."""
 
+from dataclasses import dataclass, replace
+
+import numpy as np
 import polars as pl
 
 from polyscout import progress
 from polyscout.data.properties import MIN_MATERIALS, Property
-from polyscout.descriptors.sets import column_names, side_by_side
+from polyscout.descriptors.sets import DEFAULT, column_names, side_by_side
 from polyscout.errors import PolyscoutError
 from polyscout.models.dataset import Dataset, link_groups
 from polyscout.models.recipe import Recipe
+from polyscout.settings import digest
 from polyscout.store.embeddings import ready_sets
 from polyscout.store.features import cached_features, feature_matrix, given_set
+from polyscout.store.properties import level_sizes, require, training_level
 from polyscout.store.sql import select
 from polyscout.store.workspace import Workspace
 
 MAX_TRAINING_ROWS = 200_000
+_MOST_OF_OTHER_LEVEL = 4000  # Rows; those of materials that the target level has come first.
+_LEAST_OF_OTHER_LEVEL = 5  # Materials.
 
 
-def load_dataset(workspace: Workspace, prop: Property, fidelity: str, recipe: Recipe) -> Dataset:
+@dataclass(frozen=True)
+class Target:
+    """What a model is to predict, and the state of the data when that was settled."""
+
+    prop: Property
+    fidelity: str
+    best_level: bool
+    other_levels: tuple[str, ...]
+    data_state: str
+
+
+def find_target(workspace: Workspace, name: str, fidelity: str | None = None) -> Target:
+    prop = require(workspace, name)
+    level, sizes = training_level(workspace, prop, fidelity), level_sizes(workspace, prop)
+    others = tuple(k for k, size in sizes.items() if k != level and size >= _LEAST_OF_OTHER_LEVEL)
+    sql = "SELECT source_id, count(*) FROM measurements WHERE property = ? AND usable GROUP BY ALL ORDER BY ALL"
+    state = digest(select(workspace, sql, prop.name).rows())
+    return Target(prop, level, level == training_level(workspace, prop, None), others, state)
+
+
+def suited(workspace: Workspace, target: Target, recipe: Recipe) -> Recipe:
+    """For molecules with several levels, the default recipe adds the `polarity` descriptors."""
+    if recipe.name != "default" or recipe.descriptors != (DEFAULT,) or not target.other_levels:
+        return recipe
+    sql = "SELECT bool_and(material_id LIKE 'M-%') FROM measurements WHERE property = ?"
+    if target.prop.features or not select(workspace, sql, target.prop.name).item():
+        return recipe
+    return recipe.model_copy(update={"descriptors": (DEFAULT, "polarity")})
+
+
+def load_dataset(workspace: Workspace, target: Target, recipe: Recipe) -> Dataset:
     """Rows come in an order that does not depend on how they were spelled or ingested."""
-    sql = """SELECT measurements.*, canonical_smiles FROM measurements JOIN materials USING (material_id)
-             WHERE property = ? AND fidelity = ? AND usable
-             ORDER BY material_id, value, group_label, source_id, row"""
-    rows = select(workspace, sql, prop.name, fidelity)
-    if len(rows) > MAX_TRAINING_ROWS:
+    prop, fidelity = target.prop, target.fidelity
+    sql = """WITH own AS (FROM measurements WHERE property = $1 AND usable)
+             SELECT own.*, canonical_smiles FROM own JOIN materials USING (material_id)
+             WHERE fidelity = $2 OR fidelity IN (SELECT unnest($3::VARCHAR[]))
+             QUALIFY fidelity = $2 OR $4 >= row_number() OVER (PARTITION BY fidelity ORDER BY
+                 material_id NOT IN (SELECT material_id FROM own WHERE fidelity = $2), material_id, value)
+             ORDER BY fidelity != $2, fidelity, material_id, value, group_label, source_id, row"""
+    others = list(target.other_levels) if recipe.uses_levels else []
+    rows = select(workspace, sql, prop.name, fidelity, others, _MOST_OF_OTHER_LEVEL)
+    values = rows.filter(fidelity=fidelity)["value"]
+    if len(values) > MAX_TRAINING_ROWS:
         raise PolyscoutError(
-            f"{prop.name} has {len(rows):,} measurements at level {fidelity}; the limit for "
+            f"{prop.name} has {len(values):,} measurements at level {fidelity}; the limit for "
             f"training is {MAX_TRAINING_ROWS:,}. Ingest a sample as a level of its own."
         )
-    if rows["value"].n_unique() == 1:
+    if values.n_unique() == 1:
         raise PolyscoutError(f"All values of {prop.name} are equal. Was the right column ingested?")
     if prop.features:
         sets, names = [], prop.features
@@ -36,13 +79,17 @@ def load_dataset(workspace: Workspace, prop: Property, fidelity: str, recipe: Re
         sets = ready_sets(workspace, recipe.descriptors, recipe.mol2vec_library)
         parts = [cached_features(workspace, each, rows) for each in sets]
         names, (x, errors) = column_names(sets), side_by_side(parts, [None] * len(rows))
-        usable = _described(rows, errors)
+        usable = _described(rows, errors, fidelity)
         rows, x = rows.filter(usable), x[usable]
     groups = link_groups(rows["material_id"], rows["group_label"])
-    return Dataset(rows, tuple(sets), names, x, prop.to_scale(rows["value"].to_numpy()), groups)
+    data = Dataset(rows, tuple(sets), names, x, prop.to_scale(rows["value"].to_numpy()), groups)
+    own = (rows["fidelity"] == fidelity).to_numpy()
+    if own.all():
+        return data
+    return replace(data.take(np.flatnonzero(own)), lower=data.take(np.flatnonzero(~own)))
 
 
-def _described(rows: pl.DataFrame, errors: list[str | None]) -> list[bool]:
+def _described(rows: pl.DataFrame, errors: list[str | None], fidelity: str) -> list[bool]:
     """Which rows have descriptors. The others are left out, and the user is told."""
     usable = [error is None for error in errors]
     if not all(usable):
@@ -51,7 +98,7 @@ def _described(rows: pl.DataFrame, errors: list[str | None]) -> list[bool]:
             f"{usable.count(False):,} measurement(s) have no descriptors and are left out. "
             f"The first is {rows['smiles'][first]}: {errors[first]}."
         )
-        if rows.filter(usable)["material_id"].n_unique() < MIN_MATERIALS:
+        if rows.filter(usable).filter(fidelity=fidelity)["material_id"].n_unique() < MIN_MATERIALS:
             raise PolyscoutError(f"{message} Too few remain; use other descriptors.")
         progress.log.warning(message)
     return usable

@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -91,9 +92,22 @@ class Tracker:
             params=[Param(key, str(value)[:6000]) for key, value in _flattened(params)],
         )
 
+    def log_curves(
+        self, run_id: str, names: Sequence[str], steps: Iterable[Sequence[float]]
+    ) -> None:
+        stamp = int(time.time() * 1000)
+        points = [
+            Metric(name, float(value), stamp, step)
+            for step, values in enumerate(steps, start=1)
+            for name, value in zip(names, values, strict=True)
+        ]
+        for start in range(0, len(points), 1000):
+            self.client.log_batch(run_id, metrics=points[start : start + 1000])
+
     def log_model_info(self, run_id: str, info: ModelInfo) -> None:
         """Every evaluation has the same keys, so that runs line up in MLflow's comparison view."""
         params = info.model_dump(mode="json", exclude={"scores", "baseline", "calibration"})
+        params["other_levels"] = str(info.other_levels)
         baseline = {f"baseline_{name}": value for name, value in info.baseline}
         scaling = params["recipe"].pop(
             "column_scaling"

@@ -10,9 +10,9 @@ from polyscout.data.output import write_table
 from polyscout.models.comparison import compare_predictions
 from polyscout.models.plots import comparison_plot
 from polyscout.models.trained import ModelInfo
-from polyscout.store.tracking import Tracker
 from polyscout.store.workspace import Workspace
-from polyscout.tasks.step import flow_run_id, step
+from polyscout.tasks.reports import tracked_report
+from polyscout.tasks.step import step
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,10 @@ def record_comparison(
         {info.recipe.name: rows for info, rows in results},
     )
     table = compare_predictions(tables).with_columns(optimistic=infos[0].optimistic)
-    tracker, experiment = Tracker(workspace), infos[0].prop.name
-    with tracker.run(experiment, "compare", {"prefect_flow_run_id": flow_run_id()}) as run_id:
-        folder = workspace.folder("reports", run_id)
+    experiment = infos[0].prop.name
+    with tracked_report(workspace, experiment, "compare") as (tracker, run_id, folder):
         write_table([table], folder / "comparison.csv")
         plotting.save(comparison_plot(table, infos[0]), folder / "comparison")
-        tracker.client.log_artifacts(run_id, str(folder))
         for info in infos:
             with tracker.run(experiment, info.recipe.name, {}, parent=run_id) as child:
                 tracker.log_model_info(child, info)

@@ -10,20 +10,24 @@ import numpy as np
 import polars as pl
 
 from polyscout import plotting
-from polyscout.data.properties import Property
-from polyscout.models.blend import Estimate
+from polyscout.errors import PolyscoutError
+from polyscout.interpret.card import model_card
 from polyscout.models.calibration import Calibration
 from polyscout.models.dataset import Dataset
 from polyscout.models.evaluation import gather, mean_baseline, out_of_fold, score
-from polyscout.models.pipeline import PipelineModel, fit_recipe
-from polyscout.models.plots import parity_plot
+from polyscout.models.fitted import Estimate
+from polyscout.models.fitting import fit_recipe
+from polyscout.models.pipeline import PipelineModel
+from polyscout.models.plots import calibration_plot, parity_plot
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import Model, ModelInfo
+from polyscout.models.training_set import TrainingSet
 from polyscout.models.tuning import Trial
 from polyscout.models.validation import Folds
-from polyscout.store.datasets import load_dataset
+from polyscout.store.datasets import Target, load_dataset
 from polyscout.store.models import add_champion, model_folder
 from polyscout.store.parts import publish, staging
+from polyscout.store.sql import select
 from polyscout.store.tracking import Tracker
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.step import flow_run_id, step
@@ -34,7 +38,7 @@ _PACKAGES = ("polyscout", "rdkit", "numpy", "numba", "scipy", "scikit-learn", "m
 @dataclass(frozen=True)
 class TrainReport:
     info: ModelInfo
-    folder: Path  # Holds the model, `parity.png` and `out_of_fold.parquet`.
+    folder: Path  # Holds the model, `card.html`, `parity.png` and `out_of_fold.parquet`.
     version: int
     mlflow_run_id: str
     out_of_fold: pl.DataFrame  # On the property's model scale.
@@ -49,31 +53,43 @@ fit_model = step(fit_recipe)
 @step
 def predict_fold(data: Dataset, recipe: Recipe, folds: Folds, fold: int) -> Estimate:
     fitted, _ = fit_recipe(recipe, data.take(folds.training(fold)))
-    return fitted.estimate(data.x[folds.of_row == fold])
+    test = data.take(np.flatnonzero(folds.of_row == fold))
+    return fitted.estimate(test.x, test.graphs() if recipe.family == "network" else ())
 
 
 @step
 def evaluate(
     data: Dataset,
-    prop: Property,
-    fidelity: str,
+    target: Target,
     recipe: Recipe,
     folds: Folds,
     estimates: list[Estimate],
+    fitted_to: Dataset | None = None,
 ) -> tuple[ModelInfo, pl.DataFrame]:
     import xgboost
 
     estimate = gather(folds, estimates)
+    if not np.isfinite(estimate.value).all():
+        raise PolyscoutError(
+            f"The recipe {recipe.name} gives no finite value for some held-out rows. Try another seed or recipe."
+        )
+    fitted_to = fitted_to or data
+    lower = fitted_to.lower.rows if fitted_to.lower else fitted_to.rows.clear()
     table = out_of_fold(data, folds, estimate)
     versions = {"python": platform.python_version(), "xgboost": xgboost.__version__}
     info = ModelInfo(
-        prop=prop,
-        fidelity=fidelity,
+        prop=target.prop,
+        fidelity=target.fidelity,
+        best_level=target.best_level,
+        other_levels=dict(
+            lower.group_by("fidelity").agg(pl.col("material_id").n_unique()).sort("fidelity").rows()
+        ),
+        data_state=target.data_state,
         recipe=recipe,
         descriptor_keys=tuple(each.key for each in data.sets),
-        data_hash=data.digest,
-        measurements=len(data.y),
-        materials=data.rows["material_id"].n_unique(),
+        data_hash=fitted_to.digest,
+        measurements=len(fitted_to.y),
+        materials=fitted_to.rows["material_id"].n_unique(),
         groups=len(np.unique(data.groups)),
         optimistic=folds.optimistic,
         scores=score(table),
@@ -86,13 +102,20 @@ def evaluate(
 
 @step
 def register_model(
-    workspace: Workspace, model: Model, table: pl.DataFrame, trials: list[Trial]
+    workspace: Workspace, model: Model, data: Dataset, table: pl.DataFrame, trials: list[Trial]
 ) -> TrainReport:
     info, folder = model.info, model_folder(workspace, uuid4().hex[:16])
     with staging(workspace) as draft:
         model.save(draft)
         table.write_parquet(draft / "out_of_fold.parquet")
-        plotting.save(parity_plot(table, info), draft / "parity")
+        training = TrainingSet.of(data)
+        training.save(draft)
+        figures = {"parity": parity_plot(table, info), "calibration": calibration_plot(table, info)}
+        plotting.save_all(figures, draft)
+        credits = select(workspace, "SELECT DISTINCT source_id, credit FROM sources")
+        (draft / "card.html").write_text(
+            model_card(model, training, table, credits, figures), "utf-8"
+        )
         publish(draft, folder)
     tracker = Tracker(workspace)
     tags = {"model_id": folder.name, "prefect_flow_run_id": flow_run_id()}
@@ -100,6 +123,9 @@ def register_model(
         tracker.log_model_info(run_id, info)
         if isinstance(model.fitted, PipelineModel):
             tracker.client.log_text(run_id, "\n".join(model.fitted.selected), "descriptors.txt")
+        tracker.log_curves(
+            run_id, ("training_loss", "validation_loss"), getattr(model.fitted, "curve", ())
+        )
         for count, trial in enumerate(trials, start=1):
             with tracker.run(
                 info.prop.name, f"{trial.kind} trial {count}", {}, parent=run_id
@@ -107,7 +133,7 @@ def register_model(
                 tracker.log(
                     child, {"kind": trial.kind, **trial.params}, {"inner_relative_mse": trial.mse}
                 )
-        for name in ("parity.png", "parity.svg"):
+        for name in ("card.html", "parity.png", "parity.svg", "calibration.png"):
             tracker.client.log_artifact(run_id, str(folder / name))
         number = tracker.register(run_id, folder, info)
     add_champion(

@@ -1,44 +1,58 @@
 """Verbs that select descriptors, train and compare models, and screen with them."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from polyscout.api.frames import like
+from polyscout.api.rows import open_structures
+from polyscout.chem.identity import read_structures
 from polyscout.data.columns import unique_names
-from polyscout.data.properties import Property
+from polyscout.data.sampling import random_rows
 from polyscout.data.table import Source
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
 from polyscout.models.recipe import Recipe, RecipeSource, Validation, load_recipe
 from polyscout.models.trained import Predictor, load_model
 from polyscout.settings import digest, validated
+from polyscout.store.datasets import Target, find_target, suited
 from polyscout.store.models import champion
-from polyscout.store.properties import require, training_level
 from polyscout.store.workspace import Location, Workspace
 
 if TYPE_CHECKING:
     from polyscout.flows.screen import ScreenReport
     from polyscout.tasks.compare import CompareReport
+    from polyscout.tasks.formula import FormulaReport
+    from polyscout.tasks.levels import LevelsReport
     from polyscout.tasks.select import SelectReport
     from polyscout.tasks.train import TrainReport
 
+_MOST_SPLITS, _LIBRARY_ROWS = 200, 2000
 
-def _recipe(source: RecipeSource, **validation: str | int | None) -> Recipe:
-    """The recipe, with the validation options that were given."""
-    recipe = load_recipe(source)
+
+def _side_by_side(
+    workspace: Workspace,
+    target: Target,
+    sources: Sequence[RecipeSource],
+    **validation: str | int | None,
+) -> list[Recipe]:
+    """Recipes with distinct names, all validated as the first is, with the options that were given."""
+    recipes = [suited(workspace, target, load_recipe(source)) for source in sources]
     changes = {key: value for key, value in validation.items() if value is not None}
-    chosen = validated(Validation, recipe.validation.model_dump() | changes, "The validation")
-    return recipe.model_copy(update={"validation": chosen})
+    shared = validated(Validation, recipes[0].validation.model_dump() | changes, "The validation")
+    names = unique_names([recipe.name for recipe in recipes])
+    return [
+        r.model_copy(update={"validation": shared, "name": n})
+        for r, n in zip(recipes, names, strict=True)
+    ]
 
 
-def _target(
-    workspace: Location, name: str, fidelity: str | None
-) -> tuple[Workspace, Property, str]:
+def _open(workspace: Location, name: str, fidelity: str | None) -> tuple[Workspace, Target]:
     opened = Workspace.open(workspace)
-    prop = require(opened, name)
-    return opened, prop, training_level(opened, prop, fidelity)
+    return opened, find_target(opened, name, fidelity)
 
 
 def train(
@@ -46,17 +60,21 @@ def train(
     *,
     recipe: RecipeSource = "default",
     fidelity: str | None = None,
+    single_fidelity: bool = False,
     validation: str | None = None,
     seed: int | None = None,
     workspace: Location = None,
 ) -> "TrainReport":
     """Evaluate, fit and register a model, which `predict` and `screen` then use."""
-    chosen = _recipe(recipe, scheme=validation, seed=seed)
-    opened, prop, level = _target(workspace, name, fidelity)
+    loaded = load_recipe(recipe)
+    opened, target = _open(workspace, name, fidelity)
+    if single_fidelity:
+        loaded = loaded.model_copy(update={"single_fidelity": True})
+    (chosen,) = _side_by_side(opened, target, [loaded], scheme=validation, seed=seed)
     with orchestrated(opened):
         from polyscout.flows.train import train_flow
 
-        return train_flow(opened, prop, level, chosen)
+        return train_flow(opened, target, chosen)
 
 
 def compare(
@@ -71,18 +89,12 @@ def compare(
     """Evaluate recipes on the same rows and folds, those of the first. No model is registered."""
     if len(recipes) < 2:
         raise PolyscoutError("There is nothing to compare. Give --recipe at least twice.")
-    shared = _recipe(recipes[0], scheme=validation, seed=seed).validation
-    loaded = [load_recipe(recipe) for recipe in recipes]
-    names = unique_names([recipe.name for recipe in loaded])
-    chosen = [
-        r.model_copy(update={"validation": shared, "name": n})
-        for r, n in zip(loaded, names, strict=True)
-    ]
-    opened, prop, level = _target(workspace, name, fidelity)
+    opened, target = _open(workspace, name, fidelity)
+    chosen = _side_by_side(opened, target, recipes, scheme=validation, seed=seed)
     with orchestrated(opened):
         from polyscout.flows.compare import compare_flow
 
-        return compare_flow(opened, prop, level, chosen)
+        return compare_flow(opened, target, chosen)
 
 
 def select(
@@ -111,12 +123,79 @@ def select(
     values |= {"selection": stages} | (
         {"descriptors": re.split("[,+]", descriptors.lower())} if descriptors else {}
     )
-    chosen = load_recipe(values)
-    opened, prop, level = _target(workspace, name, fidelity)
+    chosen = load_recipe(values | {"single_fidelity": True})
+    opened, target = _open(workspace, name, fidelity)
     with orchestrated(opened):
         from polyscout.flows.select import select_flow
 
-        return select_flow(opened, prop, level, chosen)
+        return select_flow(opened, target, chosen)
+
+
+def formula(
+    name: str,
+    *,
+    above: float | None = None,
+    below: float | None = None,
+    descriptors: str | None = None,
+    use: bool = False,
+    complexity: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    fidelity: str | None = None,
+    seed: int | None = None,
+    workspace: Location = None,
+) -> "FormulaReport":
+    """Search for short formulas. With `use` or a `complexity`, one becomes the property's model."""
+    values = {"name": "formula", "models": [{"kind": "formula", "params": dict(settings or {})}]}
+    recipe = load_recipe(
+        values | {"descriptors": re.split("[,+]", (descriptors or "periodic").lower())}
+    )
+    opened, target = _open(workspace, name, fidelity)
+    (recipe,) = _side_by_side(opened, target, [recipe], seed=seed)
+    limits = (-math.inf if above is None else above, math.inf if below is None else below)
+    with orchestrated(opened):
+        from polyscout.flows.formula import Request, formula_flow
+
+        return formula_flow(
+            opened, target, recipe, Request(*limits, use or complexity is not None, complexity)
+        )
+
+
+def levels(
+    name: str,
+    recipes: Sequence[RecipeSource] = ("default",),
+    *,
+    splits: int = 10,
+    library: "Source | None" = None,
+    fidelity: str | None = None,
+    seed: int | None = None,
+    workspace: Location = None,
+) -> "LevelsReport":
+    """Score recipes with and without the other fidelity levels, over repeated random splits.
+
+    Over a sample of `library`, the first two recipes are compared; or the one with and without.
+    """
+    if not 2 <= splits <= _MOST_SPLITS:
+        raise PolyscoutError(f"--splits is {splits}; give 2 to {_MOST_SPLITS}.")
+    opened, target = _open(workspace, name, fidelity)
+    chosen, structures = _side_by_side(opened, target, recipes, seed=seed), []
+    if unable := [recipe.name for recipe in chosen if not recipe.uses_levels]:
+        raise PolyscoutError(f"{unable[0]} learns from one level only. Use default, ecm or megnet.")
+    if library is not None:
+        table, column = open_structures(library, None, None)
+        structures = [
+            s for s in read_structures(random_rows(table, _LIBRARY_ROWS)[column].cast(str))[0] if s
+        ]
+        if target.prop.features or not structures:
+            raise PolyscoutError("--library needs valid structures, and a property that has them.")
+    with orchestrated(opened):
+        from polyscout.flows.levels import levels_flow
+
+        return levels_flow(opened, target, chosen, splits, structures)
+
+
+def card(name: str, *, workspace: Location = None) -> Path:
+    """The HTML model card of the model in use."""
+    return champion(Workspace.open(workspace), name) / "card.html"
 
 
 def screen(

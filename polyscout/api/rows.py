@@ -6,6 +6,7 @@ twin that yields the result piece by piece, for tables larger than memory.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -26,6 +27,7 @@ from polyscout.descriptors.sets import (
     descriptor_set,
     side_by_side,
 )
+from polyscout.errors import PolyscoutError
 from polyscout.models.trained import Predictor, load_model
 from polyscout.parallel import parallel_map
 from polyscout.store.embeddings import ready_sets
@@ -33,6 +35,7 @@ from polyscout.store.features import cached_features
 from polyscout.store.models import champion
 from polyscout.store.workspace import Location, Workspace
 
+_MOST_NEIGHBOURS = 20
 # Takes a chunk, and gives the new columns and `ERROR`.
 RowFunction = Callable[[pl.DataFrame], pl.DataFrame]
 
@@ -147,25 +150,36 @@ def predict_chunks(
     name: str,
     source: Source,
     *,
+    neighbours: int = 0,
     smiles_column: str | None = None,
     sheet: str | None = None,
     workspace: Location = None,
 ) -> Iterator[pl.DataFrame]:
+    if not 0 <= neighbours <= _MOST_NEIGHBOURS:
+        raise PolyscoutError(f"--neighbours is {neighbours}; give 0 to {_MOST_NEIGHBOURS}.")
     folder = champion(Workspace.open(workspace), name)
     table = load_model(folder).open_candidates(source, smiles_column, sheet)
-    return map_rows(table, partial(_predict, Predictor.for_table(folder, table, smiles_column)))
+    predictor = replace(Predictor.for_table(folder, table, smiles_column), neighbours=neighbours)
+    return map_rows(table, partial(_predict, predictor))
 
 
 def predict(
     name: str,
     source: Source,
     *,
+    neighbours: int = 0,
     smiles_column: str | None = None,
     sheet: str | None = None,
     workspace: Location = None,
 ) -> Any:
-    """Add `prediction`, its 90% interval `lower` to `upper`, and `in_domain`."""
+    """Add `prediction`, its 90% interval `lower` to `upper`, `in_domain`, and some of the
+    nearest training materials."""
     chunks = predict_chunks(
-        name, source, smiles_column=smiles_column, sheet=sheet, workspace=workspace
+        name,
+        source,
+        neighbours=neighbours,
+        smiles_column=smiles_column,
+        sheet=sheet,
+        workspace=workspace,
     )
     return like(source, pl.concat(chunks), same_rows=True)

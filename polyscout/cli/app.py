@@ -37,8 +37,11 @@ Output = Annotated[
 Mirror = Annotated[
     str | None, typer.Option(help="A folder or URL laid out as OWNER/REPO/COMMIT/PATH.")
 ]
-
-
+Fidelity = Annotated[
+    str | None, typer.Option(help="The level to predict; by default the best with 20 materials.")
+]
+Seed = Annotated[int | None, typer.Option(help="For folds and models.")]
+Minimize = Annotated[bool, typer.Option("--minimize", help="Lowest is best.")]
 Changes = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable."),

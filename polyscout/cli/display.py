@@ -16,7 +16,8 @@ from rich.table import Table
 from rich.text import Text
 
 from polyscout import progress
-from polyscout.data.output import write_table
+from polyscout.data.output import check_output, write_table
+from polyscout.pages import cell_text
 
 _SHOWN_ROWS, _SHOWN_COLUMNS = 200, 16
 _LOG_EVERY_S = 30
@@ -42,11 +43,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def _cell(value: object) -> Text:
-    if isinstance(value, float):
-        return Text(f"{value:.4g}" if abs(value) < 1e4 else f"{value:.7g}")
-    if isinstance(value, bool):
-        return Text(str(value).lower())
-    return Text("" if value is None else _printable(str(value)))
+    return Text(_printable(cell_text(value)))
 
 
 def show(frame: pl.DataFrame, summary: bool = False) -> None:
@@ -80,8 +77,12 @@ def deliver(chunks: Iterable[pl.DataFrame], output: Path | None) -> None:
 
 
 @contextmanager
-def working() -> Iterator[None]:
-    """Show the progress that jobs report: as bars on a terminal, else as an occasional line."""
+def working(output: Path | None = None, *inputs: Path | None) -> Iterator[None]:
+    """Show the progress that jobs report: as bars on a terminal, else as an occasional line.
+
+    An `output` that could not be written is refused first.
+    """
+    check_output(output, *inputs)
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn())
     bars = Progress(
         *columns,

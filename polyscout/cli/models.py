@@ -1,5 +1,6 @@
 """Commands that train a model and screen with it."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,9 +8,12 @@ import typer
 import polyscout
 from polyscout.cli.app import (
     Changes,
+    Fidelity,
     InputFile,
+    Minimize,
     Output,
     PropertyName,
+    Seed,
     Sheet,
     SmilesColumn,
     app,
@@ -17,12 +21,8 @@ from polyscout.cli.app import (
 )
 
 _PANEL = "Models and screening"
-_RECIPE = "A YAML file; default, huang2023 or dtuv; or parts joined with +, as in morgan+forest."
-Fidelity = Annotated[
-    str | None, typer.Option(help="The level to predict; by default the best with 20 materials.")
-]
+_RECIPE = "A YAML file; default, huang2023, dtuv, ecm, megnet, dmpnn, formula; or parts, as in morgan+forest."
 Scheme = Annotated[str | None, typer.Option(help="grouped, class, cluster, split or shuffled.")]
-Seed = Annotated[int | None, typer.Option(help="For folds and models.")]
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -59,10 +59,8 @@ def select(
 ) -> None:
     """Score the descriptors and choose among them."""
     from polyscout.cli import display, reports
-    from polyscout.data.output import check_output
 
-    check_output(output)
-    with display.working():
+    with display.working(output):
         report = polyscout.select(
             name,
             method,
@@ -82,22 +80,34 @@ def train(
     name: PropertyName,
     recipe: Annotated[str, typer.Option(help=_RECIPE)] = "default",
     fidelity: Fidelity = None,
+    single_fidelity: Annotated[
+        bool, typer.Option("--single-fidelity", help="Do not learn from other levels.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Write the out-of-fold predictions.")
+    ] = None,
+    metrics: Annotated[Path | None, typer.Option(help="Write the scores as JSON.")] = None,
     validation: Scheme = None,
     seed: Seed = None,
 ) -> None:
     """Evaluate, fit and register a model."""
     from polyscout.cli import display, reports
 
-    with display.working():
+    with display.working(output):
         report = polyscout.train(
             name,
             recipe=recipe,
             fidelity=fidelity,
+            single_fidelity=single_fidelity,
             validation=validation,
             seed=seed,
             workspace=context.obj,
         )
     reports.trained(report)
+    if output:
+        display.deliver([report.out_of_fold], output)
+    if metrics:
+        metrics.write_text(report.info.scores.model_dump_json(indent=2))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -112,10 +122,8 @@ def compare(
 ) -> None:
     """Evaluate several recipes on the same folds."""
     from polyscout.cli import display, reports
-    from polyscout.data.output import check_output
 
-    check_output(output)
-    with display.working():
+    with display.working(output):
         report = polyscout.compare(
             name,
             recipes,
@@ -135,7 +143,7 @@ def screen(
     name: PropertyName,
     file: InputFile,
     top: Annotated[int, typer.Option(help="How many distinct materials to keep.")] = 100,
-    minimize: Annotated[bool, typer.Option("--minimize", help="Lowest is best.")] = False,
+    minimize: Minimize = False,
     passing: Annotated[
         bool, typer.Option("--passing", help="Only what passes the recipe's vote.")
     ] = False,
@@ -145,10 +153,8 @@ def screen(
 ) -> None:
     """Rank a library of candidates."""
     from polyscout.cli import display, reports
-    from polyscout.data.output import check_output
 
-    check_output(output, file)
-    with display.working():
+    with display.working(output, file):
         report = polyscout.screen(
             name,
             file,

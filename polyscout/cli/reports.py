@@ -52,6 +52,10 @@ def fetched(result: "Fetched") -> None:
 
 def _evaluated(info: "ModelInfo") -> None:
     validation = info.recipe.validation
+    for level, count in info.other_levels.items():
+        say(
+            f"Also learning from {counted(count, 'material')} at level {level}, as far as it helps."
+        )
     how = f"out of fold ({validation.scheme}, {counted(info.groups, 'group')})"
     say(
         f"{info.prop.name} at level {info.fidelity}: {counted(info.measurements, 'measurement')} "
@@ -102,7 +106,11 @@ def trained(report: "TrainReport") -> None:
         for name, scores in ((info.recipe.name, info.scores), ("mean baseline", info.baseline))
     ]
     show(pl.DataFrame(rows))
-    say(f"Registered as version {report.version}. Parity plot: {report.folder / 'parity.png'}")
+    registered(report)
+
+
+def registered(report: "TrainReport") -> None:
+    say(f"Registered as version {report.version}. Model card: {report.folder / 'card.html'}")
 
 
 def screened(report: "ScreenReport") -> None:

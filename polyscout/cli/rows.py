@@ -74,7 +74,8 @@ def featurize(
     descriptors: Annotated[
         str,
         typer.Option(
-            help="periodic, physical, mordred, rdkit, maccs, morgan, morgan-counts or mol2vec; join several with +."
+            help="periodic, polarity, physical, mordred, rdkit, maccs, morgan, morgan-counts "
+            "or mol2vec; join several with +."
         ),
     ] = "periodic",
     library: Annotated[
@@ -106,6 +107,9 @@ def predict(
     file: OptionalFile = None,
     smiles: Smiles = None,
     output: Output = None,
+    neighbours: Annotated[
+        int, typer.Option(help="Also name this many nearest training materials.")
+    ] = 0,
     smiles_column: SmilesColumn = None,
     sheet: Sheet = None,
 ) -> None:
@@ -114,6 +118,11 @@ def predict(
 
     source = source_of(file, smiles, output)
     chunks = predict_chunks(
-        name, source, smiles_column=smiles_column, sheet=sheet, workspace=context.obj
+        name,
+        source,
+        neighbours=neighbours,
+        smiles_column=smiles_column,
+        sheet=sheet,
+        workspace=context.obj,
     )
     deliver_rows(chunks, output)

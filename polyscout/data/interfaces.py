@@ -28,6 +28,29 @@ ITR_FEATURES = (
     "fthick",
     *(side + name for side in "fs" for name in MATERIAL_COLUMNS),
 )
+_MEANINGS = {
+    "heatcap": ("J/g/K", "heat capacity"),
+    "melt": ("K", "melting point"),
+    "density": ("g/cm3", "density"),
+    "unit": ("1e-29 m3", "volume per formula unit"),
+    **{f"R{n}": ("", f"atomic ratio of element {n}") for n in (1, 2)},
+    **{f"AC{n}x": ("", f"group of element {n} in the periodic table") for n in (1, 2)},
+    **{f"AC{n}y": ("", f"period of element {n} in the periodic table") for n in (1, 2)},
+    **{f"EN{ion[0]}": ("", f"electronegativity of the {ion}") for ion in ("cation", "anion")},
+    **{f"IP{ion[0]}": ("", f"ionic potential of the {ion}") for ion in ("cation", "anion")},
+    "Eb": ("eV", "binding energy per formula unit"),
+    "mass": ("u", "mass per formula unit"),
+}
+ITR_MEANINGS = {  # Each descriptor's unit and meaning.
+    "interlayer": ("", "1 if the interface has an interlayer"),
+    "T": ("K", "temperature"),
+    "fthick": ("nm", "thickness of the film"),
+    **{
+        side[0] + name: (unit, f"the {side}'s {meaning}")
+        for side in ("film", "substrate")
+        for name, (unit, meaning) in _MEANINGS.items()
+    },
+}
 
 
 def film_substrate_pairs(

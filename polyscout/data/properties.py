@@ -34,6 +34,10 @@ class Property(Settings):
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
     @property
+    def scale_label(self) -> str:
+        return f"{self.name} ({self.scale_unit})" if self.unit else self.name
+
+    @property
     def scale_unit(self) -> str:
         return f"log2 {self.unit}" if self.scale == "log2" else self.unit
 

@@ -72,6 +72,10 @@ COLUMNS = [
     Column("rotors", "1/Å", "rotatable backbone bonds per length"),
     Column("kinks", "per backbone atom", "turn of the chain inside rings, as in meta linkages"),
 ]
+OF_SIDE_GROUPS = {  # The columns that side groups decide more than the backbone does.
+    *("cross_section", "linear_density", "backbone_mass_fraction", "site_mass", "site_mass_spread"),
+    *("site_mass_max", "mass_contrast", "side_depth", "substituted", "lopsided", "crowding"),
+}
 
 
 @njit(cache=True)

@@ -7,3 +7,11 @@ class Column(NamedTuple):
     name: str
     unit: str
     meaning: str
+
+
+class Occurrence(NamedTuple):
+    """One place in a structure that a substructure column counts."""
+
+    column: int
+    atom: int
+    radius: int

@@ -80,9 +80,9 @@ def is_linear(graph: Graph, atoms: Atoms, atom: int) -> bool:
 
 
 @njit(cache=True)
-def count_kinds(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> None:
-    """Fill `out` with `COLUMNS`. A molecule counts as one backbone atom's side group."""
-    for atom in range(len(graph)):
+def count_kinds(graph: Graph, atoms: Atoms, out: NDArray[np.float32], first: int, end: int) -> None:
+    """Fill `out` with `COLUMNS` for a range of atoms. A molecule is one backbone atom's side group."""
+    for atom in range(first, end):
         element, degree, pi = graph[atom, ELEMENT], graph[atom, DEGREE], atoms.pi[atom]
         hydrogens, aromatic = graph[atom, HYDROGENS], atoms.aromatic[atom]
         ring_bonds, rotatable, acyl, on_hetero = 0, 0, False, False

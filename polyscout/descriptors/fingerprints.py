@@ -1,11 +1,13 @@
 """MACCS keys, and Morgan fingerprints of the unit inside its infinite chain."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 from rdkit.Chem import MACCSkeys, rdFingerprintGenerator
 
 from polyscout.chem.identity import Structure
-from polyscout.descriptors.column import Column
+from polyscout.descriptors.column import Column, Occurrence
 from polyscout.descriptors.oligomers import capped, with_surroundings
 
 _RADIUS, _BITS = 2, 1024
@@ -35,3 +37,14 @@ def morgan_counts(structure: Structure) -> NDArray[np.uint32]:
 
 def morgan(structure: Structure) -> NDArray[np.bool_]:
     return morgan_counts(structure) > 0
+
+
+def occurrences(structure: Structure) -> Iterator[Occurrence]:
+    (mol, atoms), output = (
+        with_surroundings(structure, _RADIUS + 1),
+        rdFingerprintGenerator.AdditionalOutput(),
+    )
+    output.AllocateBitInfoMap()
+    _MORGAN.GetCountFingerprint(mol, fromAtoms=atoms, additionalOutput=output)
+    for bit, places in output.GetBitInfoMap().items():
+        yield from (Occurrence(bit, atom - atoms[0], radius) for atom, radius in places)

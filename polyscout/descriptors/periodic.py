@@ -1,5 +1,7 @@
 """The default descriptors, computed on the periodic graph of a chain or the graph of a molecule."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -9,7 +11,7 @@ from polyscout.chem.graph import DEGREE, ELEMENT, HYDROGENS, Graph, walk
 from polyscout.chem.identity import Structure
 from polyscout.chem.labelling import atom_colours, refine
 from polyscout.descriptors import backbone, composition
-from polyscout.descriptors.column import Column
+from polyscout.descriptors.column import Column, Occurrence
 
 _WHOLE = [
     Column("unit_mass", "u", "mass of the smallest unit or of the molecule"),
@@ -77,7 +79,7 @@ def _describe(graph: Graph) -> NDArray[np.float32]:
     atoms, out = analyse_atoms(graph), np.zeros(_WIDTH, np.float32)
     _describe_whole(graph, atoms, out)
     backbone.describe_backbone(graph, atoms, out[_BACKBONE_AT:])
-    composition.count_kinds(graph, atoms, out[_COMPOSITION_AT:])
+    composition.count_kinds(graph, atoms, out[_COMPOSITION_AT:], 0, len(graph))
     for environment in composition.environments(graph, atoms).ravel():
         column = np.int64(environment % np.uint64(composition.ENVIRONMENTS))
         out[_ENVIRONMENTS_AT + column] += 1 / max(len(atoms.path), 1)
@@ -87,3 +89,20 @@ def _describe(graph: Graph) -> NDArray[np.float32]:
 def describe(structure: Structure) -> NDArray[np.float32]:
     """The values of `COLUMNS`."""
     return _describe(structure.graph)
+
+
+def occurrences(structure: Structure) -> Iterator[Occurrence]:
+    hashes = composition.environments(structure.graph, analyse_atoms(structure.graph))
+    for (radius, atom), value in np.ndenumerate(hashes):
+        yield Occurrence(_ENVIRONMENTS_AT + int(value) % composition.ENVIRONMENTS, atom, radius)
+
+
+def atom_shares(structure: Structure) -> NDArray[np.float32]:
+    """Atoms by columns: how far each atom is behind each descriptor that is no substructure count."""
+    graph, atoms = structure.graph, analyse_atoms(structure.graph)
+    shares = np.zeros((len(graph), _WIDTH), np.float32)
+    for atom, row in enumerate(shares):
+        composition.count_kinds(graph, atoms, row[_COMPOSITION_AT:], atom, atom + 1)
+    for at, column in enumerate(backbone.COLUMNS, start=_BACKBONE_AT):
+        shares[:, at] = atoms.backbone != (column.name in backbone.OF_SIDE_GROUPS)
+    return shares

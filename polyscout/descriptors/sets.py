@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polyscout.chem.identity import Structure
-from polyscout.descriptors.column import Column
+from polyscout.descriptors.column import Column, Occurrence
 from polyscout.errors import PolyscoutError
 from polyscout.parallel import bounded_map
 
@@ -39,6 +39,7 @@ class DescriptorSet:
     slow: bool = False  # Worth keeping in the store, and in need of a time limit.
     library: str = ""
     embedding: "Embedding | None" = None
+    occurrences_at: str = ""  # For a set that counts substructures.
 
     @property
     def key(self) -> str:
@@ -51,6 +52,11 @@ class DescriptorSet:
     @property
     def columns(self) -> list[Column]:
         return list(resolve_name(f"polyscout.descriptors.{self.columns_at}"))
+
+    def occurrences(self, structure: Structure) -> list[Occurrence]:
+        if not self.occurrences_at:
+            return []
+        return list(resolve_name(f"polyscout.descriptors.{self.occurrences_at}")(structure))
 
     def describe(self, structures: Sequence[Structure]) -> Described:
         function = self.embedding.describe if self.embedding else None
@@ -82,15 +88,37 @@ def _attempt(function: Callable[[Structure], Any], structure: Structure) -> NDAr
 SETS = {
     each.name: each
     for each in (
-        DescriptorSet("periodic", "periodic:COLUMNS", "periodic:describe"),
-        DescriptorSet("physical", "physical:COLUMNS", "physical:describe", slow=True),
+        DescriptorSet(
+            "periodic",
+            "periodic:COLUMNS",
+            "periodic:describe",
+            occurrences_at="periodic:occurrences",
+        ),
+        DescriptorSet(
+            "polarity",
+            "polarity:COLUMNS",
+            "polarity:describe",
+            library="rdkit",
+            occurrences_at="polarity:occurrences",
+        ),
+        DescriptorSet("physical", "physical:COLUMNS", "physical:describe", revision=2, slow=True),
         DescriptorSet(
             "mordred", "mordred:COLUMNS", "mordred:describe", slow=True, library="mordredcommunity"
         ),
         DescriptorSet("rdkit", "rdkit:COLUMNS", "rdkit:describe", slow=True, library="rdkit"),
         DescriptorSet("maccs", "fingerprints:MACCS", "fingerprints:maccs"),
-        DescriptorSet("morgan", "fingerprints:MORGAN", "fingerprints:morgan"),
-        DescriptorSet("morgan-counts", "fingerprints:MORGAN_COUNTS", "fingerprints:morgan_counts"),
+        DescriptorSet(
+            "morgan",
+            "fingerprints:MORGAN",
+            "fingerprints:morgan",
+            occurrences_at="fingerprints:occurrences",
+        ),
+        DescriptorSet(
+            "morgan-counts",
+            "fingerprints:MORGAN_COUNTS",
+            "fingerprints:morgan_counts",
+            occurrences_at="fingerprints:occurrences",
+        ),
         DescriptorSet("mol2vec", "mol2vec:COLUMNS"),
     )
 }

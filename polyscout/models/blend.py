@@ -5,60 +5,58 @@ Predicting needs neither scikit-learn nor XGBoost, and a saved model holds no co
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from polyscout.models.dataset import Index, Matrix, Vector
+from polyscout.models.fitted import BLOCK_ROWS, Estimate, Fitted, Graphs
 from polyscout.models.neighbours import Neighbours, novelty
 
-BLOCK_ROWS = 256  # So that a block's similarities stay in the processor's cache.
 TREE_DEPTH = 5
 
 
-class Estimate(NamedTuple):
-    """What a fitted model says about some rows, before calibration."""
-
-    value: Vector
-    novelty: Vector
-    in_range: NDArray[np.bool_]
-    members: Vector  # A column for each model of an ensemble.
-
-
 @dataclass(frozen=True)
-class Blend:
+class Blend(Fitted):
     neighbours: Neighbours
     offset: Vector
     alpha: Vector  # The process's weight for each training material.
+    slope: Vector  # Its linear part, for each column; or empty.
     split_column: Index  # Complete binary trees, one per row, with nodes in breadth-first order.
     split_value: Matrix
     leaf: Vector
 
-    def estimate(self, x: Matrix) -> Estimate:
-        x = x.astype(np.float32, copy=False)
-        value, novel = np.empty(len(x)), np.empty(len(x))
+    def _value(self, x: Matrix, similarity: Matrix) -> Vector:
+        trees = _sum_trees(
+            self.neighbours.filled(x), self.split_column, self.split_value, self.leaf
+        )
+        linear = _weighted(self.neighbours.bounded(x), self.slope) if len(self.slope) else 0
+        return np.asarray(self.offset + _weighted(similarity, self.alpha) + trees + linear)
+
+    def members(self, x: NDArray[Any], graphs: Graphs = ()) -> Vector:
+        blocks = (self.space(x[at : at + BLOCK_ROWS]) for at in range(0, len(x), BLOCK_ROWS))
+        return np.concatenate([self._value(b, self.neighbours.similarity(b)) for b in blocks])[
+            :, None
+        ]
+
+    def estimate(self, x: NDArray[Any], graphs: Graphs = ()) -> Estimate:
+        """One pass, since the value and the novelty need the same similarities."""
+        x, value, novel = self.space(x), np.empty(len(x)), np.empty(len(x))
         for start in range(0, len(x), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
             similarity = self.neighbours.similarity(x[block])
-            dense = self.neighbours.filled(x[block])
-            trees = _sum_trees(dense, self.split_column, self.split_value, self.leaf)
-            value[block] = self.offset + _weighted(similarity, self.alpha) + trees
-            novel[block] = novelty(similarity)
+            value[block], novel[block] = self._value(x[block], similarity), novelty(similarity)
         return Estimate(value, novel, self.neighbours.in_range(x), value[:, None])
 
-    def save(self, path: Path) -> None:
-        parts = (self, self.neighbours)
-        arrays = {f.name: getattr(part, f.name) for part in parts for f in fields(part)}
-        del arrays["neighbours"]
-        np.savez_compressed(path, **arrays)
+    def save(self, folder: Path) -> None:
+        self.neighbours.save(folder, **{f.name: getattr(self, f.name) for f in fields(self)[1:]})
 
     @classmethod
-    def load(cls, path: Path) -> "Blend":
-        with np.load(path, allow_pickle=False) as arrays:
-            neighbours = Neighbours(*(arrays[field.name] for field in fields(Neighbours)))
-            return cls(neighbours, *(arrays[field.name] for field in fields(cls)[1:]))
+    def load(cls, folder: Path) -> Self:
+        neighbours, arrays = Neighbours.load(folder)
+        return cls(neighbours, **arrays)
 
 
 @njit(cache=True, fastmath=True, nogil=True)

@@ -9,8 +9,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from polyscout.models.blend import Estimate
 from polyscout.models.dataset import Vector
+from polyscout.models.fitted import Estimate
 from polyscout.settings import Settings
 
 COVERAGE = 0.9

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polyscout.chem.graph import Graph
+from polyscout.chem.identity import Structure
 from polyscout.descriptors.sets import DescriptorSet
 from polyscout.errors import PolyscoutError
 
@@ -24,16 +26,46 @@ class Dataset:
     x: NDArray[Any]  # In double precision if the descriptors were given.
     y: Vector  # On the property's model scale.
     groups: Index  # Rows of one group are never split between training and testing.
+    lower: "Dataset | None" = None  # The rows of the other fidelity levels.
 
     def take(self, index: Index) -> "Dataset":
+        """Some rows. A group that loses a row is held out at the other levels too."""
+        lower, groups = self.lower, self.groups[index]
+        if lower:
+            lower = lower.take(
+                np.flatnonzero(~np.isin(lower.groups, np.delete(self.groups, index)))
+            )
         return replace(
-            self, rows=self.rows[index], x=self.x[index], y=self.y[index], groups=self.groups[index]
+            self,
+            rows=self.rows[index],
+            x=self.x[index],
+            y=self.y[index],
+            groups=groups,
+            lower=lower,
         )
+
+    def with_lower(self) -> tuple["Dataset", Index]:
+        """The rows of all levels, and a number for each row's level: 0 for the target."""
+        if not self.lower or self.lower.rows.is_empty():
+            return replace(self, lower=None), np.zeros(len(self.y), np.int64)
+        parts = (self, self.lower)
+        x, y, groups = (
+            np.concatenate([getattr(p, name) for p in parts]) for name in ("x", "y", "groups")
+        )
+        pooled = Dataset(pl.concat(p.rows for p in parts), self.sets, self.names, x, y, groups)
+        others = self.lower.rows["fidelity"].rank("dense").to_numpy()
+        return pooled, np.r_[np.zeros(len(self.y), np.int64), others]
+
+    def graphs(self) -> list[Graph]:
+        return [
+            Structure.from_smiles(text).graph for text in self.rows["canonical_smiles"].drop_nulls()
+        ]
 
     @property
     def digest(self) -> str:
-        ids = " ".join(self.rows["material_id"]).encode()
-        return blake2b(ids + self.y.tobytes() + self.groups.tobytes(), digest_size=8).hexdigest()
+        data = self.with_lower()[0]
+        ids = " ".join(data.rows["material_id"]).encode()
+        return blake2b(ids + data.y.tobytes() + data.groups.tobytes(), digest_size=8).hexdigest()
 
 
 def link_groups(materials: pl.Series, labels: pl.Series) -> Index:

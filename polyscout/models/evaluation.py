@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from polyscout.models.blend import Estimate
 from polyscout.models.calibration import Calibration
 from polyscout.models.dataset import Dataset, Vector
+from polyscout.models.fitted import Estimate
 from polyscout.models.validation import Folds
 from polyscout.settings import Settings
 

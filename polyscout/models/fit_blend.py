@@ -8,11 +8,11 @@ from scipy.linalg import eigh, solve
 from sklearn.ensemble import ExtraTreesRegressor
 from xgboost import XGBRegressor
 
-from polyscout.models.blend import BLOCK_ROWS, TREE_DEPTH, Blend
+from polyscout.models.blend import TREE_DEPTH, Blend
 from polyscout.models.dataset import Index, Matrix, Vector, grouped_folds
+from polyscout.models.fitted import BLOCK_ROWS, MAX_REFERENCES
 from polyscout.models.neighbours import Neighbours, column_medians, is_environment
 
-MAX_REFERENCES = 4000  # With more rows, the process is expanded on a random subset of this size.
 _PRIOR_TREE_SHARE, _PRIOR_GROUPS = 0.35, 10
 _NOISE_RATIOS = np.geomspace(1e-3, 3, 12)
 
@@ -21,19 +21,19 @@ def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: i
     mean, spread = y.mean(), y.std() or 1.0
     target = (y - mean) / spread
     chosen = np.sort(np.random.default_rng(seed).permutation(len(y))[:MAX_REFERENCES])
-    importance = _importance(x[chosen][:, ~is_environment(names)], target[chosen], seed)
-    neighbours = Neighbours.fit(x[chosen], names, importance)
+    weights = importance(x[chosen][:, ~is_environment(names)], target[chosen], seed)
+    neighbours = Neighbours.fit(x[chosen], names, weights)
     kernel = neighbours.similarity(x[chosen]).astype(np.float64)
     noise, alpha, misses = _best_noise(kernel, target[chosen], groups[chosen])
     if len(chosen) < len(y):
         alpha = _subset_of_regressors(neighbours, kernel, noise, x, target)
-    column, value, leaf = _boosted_trees(neighbours.filled(x), target, seed)
+    column, value, leaf = boosted_trees(neighbours.filled(x), target, seed)
     share = _tree_share(neighbours.filled(x[chosen]), target[chosen], groups[chosen], misses, seed)
     alpha, leaf = alpha * spread * (1 - share), leaf * spread * share
-    return Blend(neighbours, np.asarray(mean), alpha, column, value, leaf)
+    return Blend(neighbours, np.asarray(mean), alpha, np.empty(0), column, value, leaf)
 
 
-def _importance(x: Matrix, y: Vector, seed: int) -> Vector:
+def importance(x: Matrix, y: Vector, seed: int) -> Vector:
     """How much each descriptor matters, as the kernel's length scales."""
     forest = ExtraTreesRegressor(100, max_features=0.3, min_samples_leaf=2, random_state=seed)
     filled = np.where(np.isnan(x), column_medians(x), x)
@@ -99,7 +99,7 @@ def _tree_share(x: Matrix, y: Vector, groups: Index, process_misses: Vector, see
     return float((count * best + _PRIOR_GROUPS * _PRIOR_TREE_SHARE) / (count + _PRIOR_GROUPS))
 
 
-def _boosted_trees(x: Matrix, y: Vector, seed: int) -> tuple[Index, Matrix, Vector]:
+def boosted_trees(x: Matrix, y: Vector, seed: int) -> tuple[Index, Matrix, Vector]:
     booster = _booster(x, y, seed)
     saved = json.loads(booster.get_booster().save_raw("json"))
     trees = saved["learner"]["gradient_booster"]["model"]["trees"]

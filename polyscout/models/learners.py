@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 from polyscout.errors import PolyscoutError
+from polyscout.models.correction import ErrorCorrection
 from polyscout.models.dataset import Index, Vector
 from polyscout.models.fit_blend import fit_blend
 from polyscout.models.recipe import Learner, Range
@@ -48,6 +49,7 @@ _KINDS: dict[str, tuple[Any, dict[str, Any]]] = {
         | {"colsample_bytree": 0.5, "n_jobs": 1},
     ),
     "mlp": (MLPRegressor, {"hidden_layer_sizes": (128, 64), "alpha": 1.0, "max_iter": 200}),
+    "ecm": (ErrorCorrection, {}),
     "tree": (DecisionTreeRegressor, {}),
     "kernel-ridge": (KernelRidge, {"kernel": "rbf", "alpha": 0.1}),
     "gp": (GaussianProcessRegressor, {}),
@@ -108,11 +110,12 @@ def make_regressor(
     return kind(**params)
 
 
-def fit_regressor(regressor: Any, x: Vector, y: Vector, groups: Index) -> Any:
+def fit_regressor(
+    regressor: Any, x: Vector, y: Vector, groups: Index, levels: Index | None = None
+) -> Any:
+    extras = {BlendRegressor: {"groups": groups}, ErrorCorrection: {"levels": levels}}
     try:
-        return regressor.fit(
-            x, y, **({"groups": groups} if isinstance(regressor, BlendRegressor) else {})
-        )
+        return regressor.fit(x, y, **extras.get(type(regressor), {}))
     except (ValueError, TypeError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise PolyscoutError(f"The recipe's models.params cannot be used: {cause}.") from None

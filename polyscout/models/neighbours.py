@@ -5,8 +5,10 @@ environments. It serves as the Gaussian process's kernel and as the measure of n
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -53,12 +55,32 @@ class Neighbours:
         weight = np.sqrt(share / max(share.sum(), 1e-12)) / _LENGTH_SCALE
         scaling = [roots.mean(axis=0), np.where(varies, roots.std(axis=0) + 1e-30, 1), weight]
         centre, spread, weight = (part.astype(np.float32) for part in scaling)
-        points = _scaled(values, centre, spread, weight)
-        return cls(
-            *(dense, sparse, fill, low - margin, high + margin, centre, spread, weight),
-            np.ascontiguousarray(points.T),
-            np.ascontiguousarray(np.sqrt(np.nan_to_num(x[:, sparse])).T),
-        )
+        scaled = cls(dense, sparse, fill, low - margin, high + margin, centre, spread, weight, x, x)
+        points, counts = scaled.references(x)
+        return replace(scaled, points=points, counts=counts)
+
+    def references(self, x: Matrix) -> tuple[Matrix, Matrix]:
+        """The `points` and `counts` of some materials."""
+        points = _scaled(self.filled(x), self.centre, self.spread, self.weight)
+        counts = np.sqrt(np.nan_to_num(x[:, self.sparse]))
+        return np.ascontiguousarray(points.T), np.ascontiguousarray(counts.T)
+
+    def save(self, folder: Path, **others: Any) -> None:
+        """Together with the other arrays of a model."""
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        np.savez_compressed(folder / "model.npz", **own, **others)
+
+    @classmethod
+    def load(cls, folder: Path) -> tuple["Neighbours", dict[str, NDArray[Any]]]:
+        with np.load(folder / "model.npz", allow_pickle=False) as file:
+            arrays = dict(file)
+        return cls(*(arrays.pop(field.name) for field in fields(cls))), arrays
+
+    def bounded(self, x: Matrix) -> Matrix:
+        """All columns, with the dense ones filled and held within the domain's range."""
+        values = x.copy()
+        values[:, self.dense] = np.clip(self.filled(x), self.low, self.high)
+        return values
 
     def filled(self, x: Matrix) -> Matrix:
         """The dense columns, with no missing values."""

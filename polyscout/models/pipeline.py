@@ -2,26 +2,25 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from polyscout.errors import PolyscoutError
-from polyscout.models.blend import BLOCK_ROWS, Blend, Estimate
-from polyscout.models.dataset import Dataset, Matrix, Vector
-from polyscout.models.fit_blend import MAX_REFERENCES, fit_blend
+from polyscout.models.dataset import Dataset, Index, Matrix, Vector
+from polyscout.models.fitted import Fitted, Graphs, reference_neighbours
 from polyscout.models.learners import fit_regressor, make_regressor
-from polyscout.models.neighbours import Neighbours, novelty
+from polyscout.models.neighbours import Neighbours
 from polyscout.models.recipe import Recipe
 from polyscout.models.tuning import Trial, tune
-from polyscout.selection.base import some_rows
+from polyscout.selection.base import Selector
 from polyscout.selection.stages import FittedStage, fit_stages
 
 # A network that stops at its iteration limit, or a kernel at a bound, is judged by its score.
@@ -34,6 +33,9 @@ _REACH = (
 _TRUSTED = [
     "numpy.dtype",
     "polyscout.models.blend.Blend",
+    "polyscout.models.correction.ErrorCorrection",
+    "polyscout.selection.filters.CorrelationFilter",
+    "sklearn.gaussian_process.kernels.Matern",
     "polyscout.models.learners.BlendRegressor",
     "polyscout.models.neighbours.Neighbours",
     "polyscout.models.pipeline.ColumnScaler",
@@ -82,7 +84,7 @@ class ColumnScaler(TransformerMixin, BaseEstimator):
 
 
 @dataclass
-class PipelineModel:
+class PipelineModel(Fitted):
     preparation: Pipeline
     regressors: list[Any]
     centre: float  # The regressors learn the standardised property.
@@ -90,29 +92,34 @@ class PipelineModel:
     neighbours: Neighbours  # In the space of the selected descriptors.
     selected: list[str]
 
-    def estimate(self, x: Matrix) -> Estimate:
-        chosen = self.preparation[:-1].transform(x.astype(np.float64))
-        scaled, single = (
-            self.preparation[-1].transform(chosen),
-            np.ascontiguousarray(chosen, np.float32),
+    def space(self, x: NDArray[Any]) -> Matrix:
+        return np.ascontiguousarray(
+            self.preparation[:-1].transform(x.astype(np.float64)), np.float32
         )
+
+    def members(self, x: NDArray[Any], graphs: Graphs = ()) -> Vector:
+        scaled = self.preparation.transform(x.astype(np.float64))
         members = np.column_stack([regressor.predict(scaled) for regressor in self.regressors])
-        members = self.centre + self.spread * members.astype(np.float64)
-        blocks = (single[start : start + BLOCK_ROWS] for start in range(0, len(x), BLOCK_ROWS))
-        novel = np.concatenate([novelty(self.neighbours.similarity(block)) for block in blocks])
-        return Estimate(members.mean(axis=1), novel, self.neighbours.in_range(single), members)
+        return self.centre + self.spread * members.astype(np.float64)
 
-    def save(self, path: Path) -> None:
+    def used(self, names: Sequence[str]) -> Index:
+        columns = np.arange(len(names))
+        for _, step in self.preparation.steps:
+            columns = columns[step.get_support()] if isinstance(step, Selector) else columns
+        return columns
+
+    def save(self, folder: Path) -> None:
         import skops.io
 
-        skops.io.dump(self, path, compression=8, compresslevel=1)
+        skops.io.dump(self, folder / "model.skops", compression=8, compresslevel=1)
 
-    @staticmethod
-    def load(path: Path) -> "PipelineModel":
+    @classmethod
+    def load(cls, folder: Path) -> Self:
         import skops.io
 
+        path = folder / "model.skops"
         try:
-            model: PipelineModel = skops.io.load(path, trusted=_TRUSTED)
+            model: Self = skops.io.load(path, trusted=_TRUSTED)
         except TypeError as error:
             raise PolyscoutError(f"{path} was not opened: {error} Train the model again.") from None
         return model
@@ -130,12 +137,10 @@ def select_descriptors(
     )
 
 
-def fit_recipe(recipe: Recipe, data: Dataset) -> tuple[Blend | PipelineModel, list[Trial]]:
-    """Everything that learns from the labels happens in here, so a fold's test rows never reach it."""
-    seed = recipe.validation.seed
-    if recipe.is_plain_blend:
-        return fit_blend(data.x.astype(np.float32), data.y, data.groups, data.names, seed), []
-    imputer, stages = select_descriptors(recipe, data)
+def fit_pipeline(recipe: Recipe, target: Dataset) -> tuple[PipelineModel, list[Trial]]:
+    seed, (data, level) = recipe.validation.seed, target.with_lower()
+    centred = data.y - (np.bincount(level, data.y) / np.bincount(level))[level]
+    imputer, stages = select_descriptors(recipe, replace(data, y=centred) if level.any() else data)
     chosen = stages[-1].x if stages else imputer.transform(data.x.astype(np.float64))
     names = stages[-1].survivors if stages else data.names
     scaler = ColumnScaler([recipe.column_scaling.get(name, recipe.scaling) for name in names])
@@ -146,15 +151,14 @@ def fit_recipe(recipe: Recipe, data: Dataset) -> tuple[Blend | PipelineModel, li
         tried = tune(learner, recipe.tuning, x, y, data.groups, seed) if recipe.tuning else []
         best = min(tried, key=lambda trial: trial.mse).params if tried else {}
         regressors.append(
-            fit_regressor(make_regressor(learner, x.shape, seed, best), x, y, data.groups)
+            fit_regressor(make_regressor(learner, x.shape, seed, best), x, y, data.groups, level)
         )
         trials += tried
     steps = [
         (f"{number}-{stage.method}", stage.transformer) for number, stage in enumerate(stages, 1)
     ]
     preparation = Pipeline([("fill", imputer), *steps, ("scale", scaler)])
-    references = chosen[some_rows(len(y), MAX_REFERENCES, seed)].astype(np.float32)
-    neighbours = Neighbours.fit(references, names)
+    neighbours = reference_neighbours(chosen, names, seed)
     return PipelineModel(
         preparation, regressors, centre, spread, neighbours, list(map(str, names))
     ), trials

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
 
+from polyscout.models.calibration import COVERAGE
 from polyscout.models.trained import ModelInfo
-from polyscout.plotting import BLUE, GREY, ORANGE, new_axes, plain
+from polyscout.plotting import BLUE, GREY, ORANGE, grid, new_axes, plain, property_axis
 
 _MOST_BARS = 150
 
@@ -38,11 +38,8 @@ def parity_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
             lw=0,
             label=label,
         )
-    if info.prop.scale == "log2":
-        axes.set_xscale("log", base=2)
-        axes.set_yscale("log", base=2)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(FormatStrFormatter("%g"))
+    for which in "xy":
+        property_axis(axes, which, info.prop.scale)
     limits = (
         min(axes.get_xlim()[0], axes.get_ylim()[0]),
         max(axes.get_xlim()[1], axes.get_ylim()[1]),
@@ -62,6 +59,29 @@ def parity_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
         size=10,
     )
     axes.legend(frameon=False, loc="upper left", fontsize=9)
+    return figure
+
+
+def calibration_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
+    """Do the intervals hold, and are the errors larger where they are wider?"""
+    ranked = table.with_columns(half=(pl.col("upper") - pl.col("lower")) / 2).sort("half")
+    count = min(max(len(table) // 20, 1), 6)
+    bins = ranked.group_by(pl.int_range(pl.len()) * count // pl.len(), maintain_order=True).agg(
+        pl.col("half").mean(),
+        rows=pl.len(),
+        coverage=100 * pl.col("observed").is_between("lower", "upper").mean(),
+        miss=(pl.col("observed") - pl.col("prediction")).abs().quantile(COVERAGE, "linear"),
+    )
+    figure, (top, bottom) = grid(2, 1, 5.2, 2.6)
+    chance = 100 * np.sqrt(COVERAGE * (1 - COVERAGE) / bins["rows"].to_numpy())
+    top.errorbar(bins["half"], bins["coverage"], chance, fmt="o", color=BLUE)
+    top.axhline(100 * COVERAGE, color=GREY, lw=0.8, ls="--")
+    top.set(ylabel="Coverage (%)", ylim=(min(70, top.get_ylim()[0]), 102))
+    top.set_title("Held-out rows, binned by the width of their interval", size=10)
+    bottom.plot(bins["half"], bins["miss"], "o", color=BLUE)
+    bottom.plot(bins["half"], bins["half"], color=GREY, lw=0.8, ls="--")
+    unit = plain(f" ({info.prop.scale_unit})") if info.prop.scale_unit else ""
+    bottom.set(xlabel=f"Half width of the interval{unit}", ylabel="90th percentile of the error")
     return figure
 
 

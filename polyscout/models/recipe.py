@@ -12,13 +12,28 @@ from polyscout.errors import PolyscoutError
 from polyscout.selection.stages import Stage
 from polyscout.settings import Settings, validated
 
-ModelKind = Literal["blend", "forest", "xgboost", "mlp", "tree", "kernel-ridge", "gp", "knn"]
+ModelKind = Literal[
+    "blend",
+    "forest",
+    "xgboost",
+    "mlp",
+    "tree",
+    "kernel-ridge",
+    "gp",
+    "knn",
+    "ecm",
+    "megnet",
+    "dmpnn",
+    "formula",
+]
+Family = Literal["blend", "pipeline", "network", "formula"]
 Scaling = Literal["standard", "minmax", "none"]
 Scheme = Literal["grouped", "class", "cluster", "split", "shuffled"]
 RecipeSource: TypeAlias = "Recipe | dict[str, Any] | str | PathLike[str]"
 
 _BUILT_IN = Path(__file__).with_name("recipes")
-_SELECTORS = ("variance", "vote", "sequential", "pca", "ftest", "dtuv")
+_FAMILIES: dict[str, Family] = {"megnet": "network", "dmpnn": "network", "formula": "formula"}
+_SELECTORS = ("variance", "correlation", "vote", "sequential", "pca", "ftest", "dtuv")
 
 
 class Range(Settings):
@@ -74,6 +89,7 @@ class Recipe(Settings):
     models: tuple[Learner, ...] = Field(default=(Learner(kind="blend"),), min_length=1)  # Averaged.
     tuning: Tuning | None = None
     vote: PassVote | None = None
+    single_fidelity: bool = False  # Leave the other levels aside, even if the model can use them.
     validation: Validation = Validation()
 
     @field_validator("descriptors", "selection", "models", mode="before")
@@ -101,11 +117,23 @@ class Recipe(Settings):
             raise ValueError("selection: pca must be the last stage")
         if not self.tuning and any(learner.search for learner in self.models):
             raise ValueError("models.search needs a tuning method")
+        alone = [each.kind for each in self.models if each.kind in (*_FAMILIES, "ecm")]
+        if alone and (len(self.models) > 1 or self.tuning or (self.selection and alone != ["ecm"])):
+            raise ValueError(
+                f"{alone[0]} cannot be combined with other models, selection or tuning"
+            )
         return self
 
     @property
-    def is_plain_blend(self) -> bool:
-        return self.models == (Learner(kind="blend"),) and not self.selection and not self.vote
+    def family(self) -> Family:
+        if self.models == (Learner(kind="blend"),) and not self.selection and not self.vote:
+            return "blend"
+        return _FAMILIES.get(self.models[0].kind, "pipeline")
+
+    @property
+    def uses_levels(self) -> bool:
+        able = self.family == "blend" or self.models[0].kind in ("ecm", "megnet")
+        return able and not self.single_fidelity
 
 
 def load_recipe(source: RecipeSource) -> Recipe:

@@ -1,39 +1,50 @@
 """A trained model: what it is, how it is kept, and how it turns table rows into predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import Field
 
-from polyscout.chem.identity import read_structures
+from polyscout.chem.identity import Structure, read_structures
 from polyscout.data.columns import Wanted, structure_column
 from polyscout.data.measurements import row_ids
 from polyscout.data.numbers import read_features
 from polyscout.data.properties import Property
 from polyscout.data.table import ERROR, Source, Table, open_table
 from polyscout.descriptors.mol2vec import Embedding
-from polyscout.descriptors.sets import DescriptorSet, descriptor_set, side_by_side
+from polyscout.descriptors.sets import DescriptorSet, column_names, descriptor_set, side_by_side
 from polyscout.errors import PolyscoutError
-from polyscout.models.blend import Blend
 from polyscout.models.calibration import Calibration
 from polyscout.models.evaluation import Scores
+from polyscout.models.fitted import Fitted, Graphs
 from polyscout.models.recipe import Recipe
+from polyscout.models.training_set import Nearest, TrainingSet
 from polyscout.settings import Settings
 
-if TYPE_CHECKING:
-    from polyscout.models.pipeline import PipelineModel
-
 PREDICTION_COLUMNS = ("prediction", "lower", "upper", "in_domain")
-_INFO, _ARRAYS, _PIPELINE, _EMBEDDING = "model.json", "model.npz", "model.skops", "mol2vec.npz"
+_INFO, _EMBEDDING = "model.json", "mol2vec.npz"
+_CLASSES = {
+    "blend": "blend:Blend",
+    "pipeline": "pipeline:PipelineModel",
+    "network": "networks.model:Network",
+    "formula": "formula.model:Formula",
+}
 _BLOCK_ROWS = 1024
+_UNDEFINED = "the model has no finite value here; use another model"
 
 
 class ModelInfo(Settings):
     prop: Property
     fidelity: str
+    best_level: bool = True  # The level was the best one, so retraining may move to a better one.
+    other_levels: dict[str, int] = Field(default_factory=dict)  # Their numbers of materials.
+    data_state: str = ""  # Changes whenever the property gains a measurement.
     recipe: Recipe
     descriptor_keys: tuple[str, ...]
     data_hash: str
@@ -47,18 +58,35 @@ class ModelInfo(Settings):
     versions: dict[str, str]
 
 
+class Inputs(NamedTuple):
+    """A table's rows as a model takes them."""
+
+    ids: pl.Series
+    x: NDArray[Any]
+    structures: list[Structure | None]  # Empty if the descriptors are given.
+    errors: pl.Series
+
+    @property
+    def graphs(self) -> Graphs:
+        return [structure.graph if structure else None for structure in self.structures]
+
+
 @dataclass(frozen=True)
 class Model:
     info: ModelInfo
-    fitted: "Blend | PipelineModel"
+    fitted: Fitted
     sets: tuple[DescriptorSet, ...]
 
     def save(self, folder: Path) -> None:
         (folder / _INFO).write_text(self.info.model_dump_json(indent=2), encoding="utf-8")
-        self.fitted.save(folder / (_ARRAYS if isinstance(self.fitted, Blend) else _PIPELINE))
+        self.fitted.save(folder)
         for each in self.sets:
             if each.embedding:
                 each.embedding.save(folder / _EMBEDDING)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.info.prop.features or column_names(self.sets)
 
     def wanted(self, smiles_column: str | None = None) -> list[Wanted]:
         """The columns that a table of candidates must have."""
@@ -75,8 +103,8 @@ class Model:
             )
         return open_table(source, self.wanted(smiles_column), sheet)
 
-    def predict_matrix(self, x: NDArray[Any]) -> pl.DataFrame:
-        estimate, calibration = self.fitted.estimate(x), self.info.calibration
+    def predict_matrix(self, x: NDArray[Any], graphs: Graphs = ()) -> pl.DataFrame:
+        estimate, calibration = self.fitted.estimate(x, graphs), self.info.calibration
         half, restore = calibration.half_widths(estimate), self.info.prop.from_scale
         values = (restore(estimate.value + sign * half) for sign in (0, -1, 1))
         result = pl.DataFrame([*values, calibration.in_domain(estimate)], PREDICTION_COLUMNS)
@@ -86,28 +114,35 @@ class Model:
         return result
 
     def predict_rows(
-        self, rows: pl.DataFrame, columns: list[str], separator: str | None = None
+        self,
+        rows: pl.DataFrame,
+        columns: list[str],
+        separator: str | None = None,
+        extra: Callable[[NDArray[Any]], pl.DataFrame] | None = None,
     ) -> pl.DataFrame:
-        """`material_id`, `PREDICTION_COLUMNS` and `ERROR` for each row of a chunk."""
+        """`material_id`, `PREDICTION_COLUMNS`, any `extra` ones and `ERROR` for each row of a chunk."""
         results = []
         for block in rows.iter_slices(_BLOCK_ROWS):
-            ids, x, errors = self._inputs(block, columns, separator)
-            errors = block[ERROR].fill_null(errors).alias(ERROR)
-            result = self.predict_matrix(x).insert_column(0, ids)
+            inputs = self.inputs(block, columns, separator)
+            result = self.predict_matrix(inputs.x, inputs.graphs).insert_column(0, inputs.ids)
+            undefined = pl.when(~result["upper"].is_finite()).then(pl.lit(_UNDEFINED))
+            errors = pl.select(pl.coalesce(inputs.errors, undefined).alias(ERROR)).to_series()
+            result = result.hstack(extra(inputs.x)) if extra else result
             results.append(result.select(pl.when(errors.is_null()).then(pl.all()), errors))
         return pl.concat(results)
 
-    def _inputs(
-        self, rows: pl.DataFrame, columns: list[str], separator: str | None
-    ) -> tuple[pl.Series, NDArray[Any], pl.Series]:
+    def inputs(self, rows: pl.DataFrame, columns: list[str], separator: str | None) -> Inputs:
         if features := self.info.prop.features:
             values, errors = read_features(rows, columns, separator, allow_empty=False)
-            return row_ids(features, values), values.to_numpy(order="c"), errors
+            ids = row_ids(features, values)
+            return Inputs(ids, values.to_numpy(order="c"), [], rows[ERROR].fill_null(errors))
         structures, reasons = read_structures(rows[columns[0]].cast(pl.String))
         present = [structure for structure in structures if structure]
         x, reasons = side_by_side([each.describe(present) for each in self.sets], reasons)
         ids = pl.Series("material_id", [s and s.material_id for s in structures], pl.String)
-        return ids, x, pl.Series(reasons, dtype=pl.String)
+        return Inputs(
+            ids, x, structures, rows[ERROR].fill_null(pl.Series(reasons, dtype=pl.String))
+        )
 
 
 def read_info(folder: Path) -> ModelInfo:
@@ -129,11 +164,13 @@ def load_model(folder: Path) -> Model:
             f"The model of {info.prop.name} was trained on descriptors that have since changed. "
             f"Run: polyscout train {info.prop.name}"
         )
-    if info.recipe.is_plain_blend:
-        return Model(info, Blend.load(folder / _ARRAYS), sets)
-    from polyscout.models.pipeline import PipelineModel
+    kind = resolve_name(f"polyscout.models.{_CLASSES[info.recipe.family]}")
+    return Model(info, kind.load(folder), sets)
 
-    return Model(info, PipelineModel.load(folder / _PIPELINE), sets)
+
+@lru_cache(maxsize=2)
+def _nearest(folder: Path) -> Nearest:
+    return Nearest(load_model(folder).fitted, TrainingSet.load(folder))
 
 
 @dataclass(frozen=True)
@@ -143,6 +180,7 @@ class Predictor:
     folder: Path
     columns: list[str]
     separator: str | None
+    neighbours: int = 0  # How many of the nearest training materials to name.
 
     @classmethod
     def for_table(cls, folder: Path, table: Table, smiles_column: str | None) -> "Predictor":
@@ -150,4 +188,9 @@ class Predictor:
         return cls(folder, columns, table.separator)
 
     def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return load_model(self.folder).predict_rows(rows, self.columns, self.separator)
+        extra = (
+            partial(_nearest(self.folder).columns, count=self.neighbours)
+            if self.neighbours
+            else None
+        )
+        return load_model(self.folder).predict_rows(rows, self.columns, self.separator, extra)

@@ -1,4 +1,4 @@
-"""Selectors that judge each descriptor on its own: variance, the four-way vote, and DTUV."""
+"""Selectors that judge each descriptor on its own: variance, correlation, the four-way vote, and DTUV."""
 
 import math
 import warnings
@@ -30,6 +30,25 @@ class VarianceFilter(Selector):
     def _choose(self, x: Values, y: Values, groups: NDArray[np.int64]) -> tuple[Mask, Scores]:
         variance = x.var(axis=0) * (np.ptp(x, axis=0) > 0)
         return (variance > self.threshold) | top(variance, 1), {"variance": variance}
+
+
+class CorrelationFilter(Selector):
+    """Takes up to `count` columns in order of their correlation with the property, passing over
+    those that correlate by more than `redundancy` with one that is taken."""
+
+    def __init__(self, redundancy: float = 0.9, count: int = 200) -> None:
+        self.redundancy = redundancy
+        self.count = count
+
+    def _choose(self, x: Values, y: Values, groups: NDArray[np.int64]) -> tuple[Mask, Scores]:
+        x = standardised(x) / len(x) ** 0.5
+        pearson = standardised(y) @ x / len(x) ** 0.5
+        taken, free = np.zeros(x.shape[1], np.bool_), np.ones(x.shape[1], np.bool_)
+        for column in np.argsort(-np.abs(pearson), kind="stable"):
+            if free[column] and taken.sum() < self.count:
+                taken[column] = True
+                free &= np.abs(x[:, column] @ x) <= self.redundancy
+        return taken, {"pearson": pearson}
 
 
 class VoteFilter(Selector):

@@ -18,6 +18,12 @@ class Variance(Settings):
     threshold: NonNegativeFloat = 0.0
 
 
+class Correlation(Settings):
+    method: Literal["correlation"] = "correlation"
+    redundancy: Share = 0.9
+    count: PositiveInt = 200
+
+
 class Vote(Settings):
     method: Literal["vote"] = "vote"
     p_value: Share = 0.05
@@ -43,7 +49,9 @@ class Ranked(Settings):
     count: PositiveInt | None = None
 
 
-Stage = Annotated[Variance | Vote | Sequential | Components | Ranked, Field(discriminator="method")]
+Stage = Annotated[
+    Variance | Correlation | Vote | Sequential | Components | Ranked, Field(discriminator="method")
+]
 
 
 def transformer(stage: Stage, seed: int, score_all: bool) -> "TransformerMixin":
@@ -52,13 +60,20 @@ def transformer(stage: Stage, seed: int, score_all: bool) -> "TransformerMixin":
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from polyscout.selection.filters import RankFilter, VarianceFilter, VoteFilter
+    from polyscout.selection.filters import (
+        CorrelationFilter,
+        RankFilter,
+        VarianceFilter,
+        VoteFilter,
+    )
     from polyscout.selection.sequential import SequentialSelector
 
     options = stage.model_dump(exclude={"method"})
     match stage:
         case Variance():
             return VarianceFilter(**options)
+        case Correlation():
+            return CorrelationFilter(**options)
         case Vote():
             return VoteFilter(**options, score_all=score_all, random_state=seed)
         case Sequential():

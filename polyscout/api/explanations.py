@@ -1,0 +1,112 @@
+"""Verbs that explain a model. They start no server."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polyscout import plotting, progress
+from polyscout.data.output import write_table
+from polyscout.data.table import ROW, Source
+from polyscout.errors import PolyscoutError
+from polyscout.interpret import explanation_plots as plots
+from polyscout.interpret.atoms import atom_attributions
+from polyscout.interpret.explanation import Explanation, explain_rows, explain_training
+from polyscout.models.trained import Model, Predictor, load_model
+from polyscout.models.training_set import Nearest, TrainingSet
+from polyscout.settings import digest
+from polyscout.store.models import champion
+from polyscout.store.workspace import Location, Workspace
+
+MAX_EXPLAINED = 2000
+_DRAWN, _NEAREST = 10, 5
+
+
+@dataclass(frozen=True)
+class Explained:
+    importance: pl.DataFrame  # One row for each descriptor that matters, most important first.
+    attributions: pl.DataFrame  # One row for each material and descriptor, on the model's scale.
+    materials: (
+        pl.DataFrame
+    )  # Those explained; if they were given, with their nearest training materials.
+    folder: Path  # Holds these tables and the plots.
+
+
+def explain(
+    name: str,
+    source: "Source | None" = None,
+    *,
+    smiles_column: str | None = None,
+    sheet: str | None = None,
+    workspace: Location = None,
+) -> Explained:
+    """SHAP values of the model in use, for its training materials or else for those given.
+
+    The first ten that are given get a waterfall and a drawing with coloured atoms.
+    """
+    opened = Workspace.open(workspace)
+    home = champion(opened, name)
+    model, training = load_model(home), TrainingSet.load(home)
+    if source is None:
+        found = explain_training(model, training)
+        materials = training.materials.head(len(found.prediction)).select("material_id", "smiles")
+        listed, figures = materials, {}
+    else:
+        found, materials = _explain_given(home, training, source, smiles_column, sheet)
+        listed = materials.hstack(
+            model.predict_matrix(found.x, [s.graph for s in found.structures])
+        )
+        listed = listed.hstack(Nearest(model.fitted, training).columns(found.x, _NEAREST))
+        figures = _single_plots(model, found, materials)
+    if len(materials) > _DRAWN or source is None:
+        figures |= plots.overview_plots(found, model.info.prop)
+    elif fragments := plots.fragments_plot(found, model.info.prop):
+        figures["fragments"] = fragments
+    folder = opened.folder("reports", f"explain-{digest(home.name, materials.rows())}")
+    result = Explained(found.importance_table(), found.attribution_table(materials), listed, folder)
+    plotting.save_all(figures, folder)
+    for table in ("importance", "attributions", "materials"):
+        write_table([getattr(result, table)], folder / f"{table}.csv")
+    return result
+
+
+def _explain_given(
+    home: Path, training: TrainingSet, source: Source, smiles_column: str | None, sheet: str | None
+) -> tuple[Explanation, pl.DataFrame]:
+    model = load_model(home)
+    table = model.open_candidates(source, smiles_column, sheet)
+    rows, columns = (
+        next(table.chunks(MAX_EXPLAINED + 1)),
+        Predictor.for_table(home, table, smiles_column).columns,
+    )
+    if len(rows) > MAX_EXPLAINED:
+        raise PolyscoutError(f"The limit is {MAX_EXPLAINED:,} materials at once. Screen first.")
+    inputs = model.inputs(rows, columns, table.separator)
+    good = np.flatnonzero(inputs.errors.is_null())
+    failures = [
+        f"Row {row}: {error}." for row, error in zip(rows[ROW], inputs.errors, strict=True) if error
+    ]
+    if not len(good):
+        raise PolyscoutError(f"No row can be explained. {failures[0]}")
+    if failures:
+        progress.log.warning(f"{len(failures):,} row(s) are left out. {failures[0]}")
+    structures = [each for at in good for each in inputs.structures[at : at + 1] if each]
+    smiles = rows[columns[0]] if structures else pl.lit(None, pl.String)
+    materials = rows.select(row=ROW, material_id=inputs.ids, smiles=smiles)[good]
+    return explain_rows(model, training, inputs.x[good], structures), materials
+
+
+def _single_plots(model: Model, found: Explanation, materials: pl.DataFrame) -> dict[str, Any]:
+    figures, prop = {}, model.info.prop
+    for at, (row, _, smiles) in enumerate(materials.head(_DRAWN).iter_rows()):
+        figures[f"waterfall-{at + 1}"] = plots.waterfall_plot(
+            found, at, prop, smiles or f"Row {row}"
+        )
+        if smiles and (model.info.recipe.family == "network" or model.sets[0].occurrences_at):
+            shares = atom_attributions(
+                model, found.structures[at], found.glossary, found.attributions[at]
+            )
+            figures[f"atoms-{at + 1}"] = plots.atoms_plot(found.structures[at], shares, prop)
+    return figures

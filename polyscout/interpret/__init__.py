@@ -1,0 +1,1 @@
+"""Explanations, maps and reports."""

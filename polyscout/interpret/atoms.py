@@ -1,0 +1,91 @@
+"""Attributions to atoms."""
+
+from typing import Any
+
+import numpy as np
+from rdkit import Chem
+
+from polyscout.chem.atoms import analyse_atoms
+from polyscout.chem.graph import DEGREE, ELEMENT, HYDROGENS, NEIGHBOUR
+from polyscout.chem.identity import Structure
+from polyscout.descriptors import periodic
+from polyscout.interpret.glossary import Entry, occurrences
+from polyscout.interpret.shapley import shapley_values
+from polyscout.models.dataset import Index, Vector
+from polyscout.models.trained import Model
+
+
+def atom_attributions(
+    model: Model, structure: Structure, glossary: list[Entry], attributions: Vector
+) -> Vector:
+    """One row's attributions, handed to its atoms, with the same sum.
+
+    A count goes to the atoms counted. What belongs to no atom in particular is spread over all.
+    """
+    graph = structure.graph
+    shares = np.zeros((len(graph), len(glossary)))
+    if model.info.recipe.family == "network":
+        shares += np.array(_kinds(structure))[:, None] == [entry.name for entry in glossary]
+    else:
+        if model.sets[0].name == "periodic":
+            shares[:, : len(periodic.COLUMNS)] = periodic.atom_shares(structure)
+        for column, atom, radius in occurrences(model.sets, structure):
+            near = {atom}
+            for _ in range(radius):
+                near |= {
+                    int(b) for a in near for b in graph[a, NEIGHBOUR : NEIGHBOUR + graph[a, DEGREE]]
+                }
+            shares[list(near), column] += 1 / len(near)
+    shares[:, ~shares.any(axis=0)] = 1
+    return np.asarray(shares / shares.sum(axis=0) @ attributions)
+
+
+def _kinds(structure: Structure) -> list[str]:
+    found, symbol = analyse_atoms(structure.graph), Chem.GetPeriodicTable().GetElementSymbol
+    return [
+        f"{'backbone ' * backbone}{'aromatic ' if aromatic else 'unsaturated ' * (pi > 0)}"
+        f"{symbol(row[ELEMENT])}{'H' * (row[HYDROGENS] > 0)}{str(row[HYDROGENS]) * (row[HYDROGENS] > 1)}"
+        for row, backbone, aromatic, pi in zip(
+            *(
+                part.tolist()
+                for part in (structure.graph, found.backbone, found.aromatic, found.pi)
+            ),
+            strict=True,
+        )
+    ]
+
+
+def by_kind(
+    model: Model, structures: list[Structure], base: float, pairs: int
+) -> tuple[list[Entry], Vector, Vector]:
+    """A network has no descriptors, so its players are the kinds of atom, which are blanked out.
+
+    Gives their glossary, counts and attributions. The last column is the blank skeleton's share.
+    """
+    from polyscout.models.networks.graphs import encode
+
+    network: Any = model.fitted
+    graphs, own = [encode(each.graph) for each in structures], [_kinds(each) for each in structures]
+    names = sorted({kind for kinds in own for kind in kinds})
+    kinds = [np.searchsorted(names, each) for each in own]
+    counts = np.array([np.bincount(each, minlength=len(names)) for each in kinds], np.float64)
+
+    def predict(rows: Vector, owners: Index) -> Vector:
+        shown = (
+            (graphs[at], row[kinds[at], None] > 0) for row, at in zip(rows, owners, strict=True)
+        )
+        return np.asarray(
+            network.predict([graph._replace(atoms=graph.atoms * mask) for graph, mask in shown])
+        )
+
+    found = shapley_values(predict, counts, np.zeros(len(names)), np.arange(len(names)), pairs)
+    skeleton = predict(0 * counts, np.arange(len(counts))) - base
+    glossary = [Entry(name, name, "atoms", "atoms of this kind") for name in names]
+    glossary.append(
+        Entry("skeleton", "skeleton", "atoms", "the size and bonds, with every atom blanked out")
+    )
+    return (
+        glossary,
+        np.column_stack([counts, counts.sum(axis=1)]),
+        np.column_stack([found, skeleton]),
+    )

@@ -1,0 +1,126 @@
+"""Why a model predicts what it does: each descriptor's share of each prediction."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polyscout.chem.identity import Structure
+from polyscout.errors import PolyscoutError
+from polyscout.interpret import atoms
+from polyscout.interpret.glossary import Entry, entries, with_fragments
+from polyscout.interpret.shapley import differences, shapley_values
+from polyscout.models.dataset import Index, Vector
+from polyscout.models.neighbours import column_medians
+from polyscout.models.trained import Model
+from polyscout.models.training_set import TrainingSet
+
+EVALUATIONS = 400_000  # Of the model, for explaining its training set.
+SHOWN = 15
+_MOST_ROWS, _MOST_PAIRS = 2000, 16
+_EXAMPLES, _DRAWN = 5, 40
+_TOLERANCE = 1e-3  # Of the model's error: the round-off of single precision.
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """On the property's model scale, `base` plus a row of `attributions` is its `prediction`."""
+
+    glossary: list[Entry]
+    values: NDArray[Any]
+    attributions: Vector
+    base: float
+    prediction: Vector
+    x: NDArray[Any]  # The model's descriptors; for all but networks, the same as `values`.
+    structures: list[Structure]  # Empty if the descriptors are given.
+
+    @property
+    def importance(self) -> Vector:
+        return np.asarray(np.abs(self.attributions).mean(axis=0))
+
+    @property
+    def ranked(self) -> Index:
+        """The columns that matter at all, most important first."""
+        return np.argsort(-self.importance, kind="stable")[: np.count_nonzero(self.importance)]
+
+    def _described(self, columns: Index) -> pl.DataFrame:
+        rows = [self.glossary[column][:4] for column in columns]
+        return pl.DataFrame(rows, dict.fromkeys(Entry._fields[:4], pl.String), orient="row")
+
+    def importance_table(self) -> pl.DataFrame:
+        return self._described(self.ranked).with_columns(importance=self.importance[self.ranked])
+
+    def attribution_table(self, materials: pl.DataFrame) -> pl.DataFrame:
+        """A row for each material and each descriptor that has a share, the largest first."""
+        row, column = np.nonzero(self.attributions)
+        order = np.lexsort((-np.abs(self.attributions[row, column]), row))
+        row, column = row[order], column[order]
+        described = self._described(np.arange(len(self.glossary)))[column].select(
+            "descriptor", "name", "unit"
+        )
+        return (
+            materials[row]
+            .hstack(described)
+            .with_columns(
+                value=self.values[row, column].astype(np.float64),
+                attribution=self.attributions[row, column],
+                base_value=self.base,
+                prediction=self.prediction[row],
+            )
+        )
+
+
+def _costs(model: Model, training: TrainingSet, x: NDArray[Any]) -> Index:
+    """For each row, the evaluations that one pair of orders takes."""
+    found = differences(x, column_medians(training.x), model.fitted.used(model.names))
+    return np.array([2 * len(columns) + 2 for columns in found])
+
+
+def explain_rows(
+    model: Model,
+    training: TrainingSet,
+    x: NDArray[Any],
+    structures: list[Structure],
+    evaluations: int = EVALUATIONS,
+) -> Explanation:
+    """Against a material that has the training set's median of every descriptor."""
+    prediction = model.fitted.estimate(x, [each.graph for each in structures]).value
+    pairs = int(np.clip(evaluations // _costs(model, training, x).sum(), 1, _MOST_PAIRS))
+    if model.info.recipe.family == "network":
+        base = float(model.info.prop.to_scale(training.materials["value"].to_numpy()).mean())
+        found = Explanation(
+            *atoms.by_kind(model, structures, base, pairs), base, prediction, x, structures
+        )
+    else:
+        reference = column_medians(training.x).astype(x.dtype)
+
+        def predict(rows: NDArray[Any], _: object = None) -> Vector:
+            return np.asarray(model.fitted.members(rows).mean(axis=1))
+
+        attributions = shapley_values(predict, x, reference, model.fitted.used(model.names), pairs)
+        glossary, base = entries(model.names, model.sets), float(predict(reference[None])[0])
+        found = Explanation(glossary, x, attributions, base, prediction, x, structures)
+        if structures:
+            having = ((c, np.flatnonzero(x[:, c] > 0)[:_EXAMPLES]) for c in found.ranked[:_DRAWN])
+            wanted = ((int(c), [structures[row] for row in rows]) for c, rows in having)
+            found = replace(found, glossary=with_fragments(glossary, model.sets, wanted))
+    gap = np.abs(found.base + found.attributions.sum(axis=1) - prediction)
+    if not (gap <= _TOLERANCE * model.info.baseline.rmse + 1e-6 * np.abs(prediction)).all():
+        raise PolyscoutError(
+            f"The attributions miss the prediction by {gap.max():.3g}, so none are given. "
+            "The model is undefined between these rows and the training set; use another."
+        )
+    return found
+
+
+def explain_training(
+    model: Model, training: TrainingSet, evaluations: int = EVALUATIONS
+) -> Explanation:
+    """The first of `training.materials`, which come in random order: as many as the budget allows."""
+    costs = _costs(model, training, training.x[:_MOST_ROWS]).cumsum()
+    count = max(int(np.searchsorted(costs, evaluations)), 2)
+    texts = training.materials["canonical_smiles"][:count].drop_nulls()
+    structures = [Structure.from_smiles(text) for text in texts]
+    return explain_rows(model, training, training.x[:count], structures, evaluations)

@@ -1,0 +1,78 @@
+"""What each of a model's descriptors is, in words and as a drawing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from polyscout.chem.drawing import Fragment
+from polyscout.chem.identity import Structure
+from polyscout.data.interfaces import ITR_MEANINGS
+from polyscout.descriptors.column import Occurrence
+from polyscout.descriptors.oligomers import with_surroundings
+from polyscout.descriptors.sets import SETS, DescriptorSet
+
+_PLAIN_SETS = ("periodic", "polarity")  # Their names are words.
+
+
+class Entry(NamedTuple):
+    descriptor: str
+    name: str
+    unit: str
+    meaning: str
+    fragment: Fragment | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+def entries(names: Sequence[str], sets: Sequence[DescriptorSet]) -> list[Entry]:
+    if sets:
+        columns = [(each.name in _PLAIN_SETS, column) for each in sets for column in each.columns]
+        return [
+            Entry(name, column.name.replace("_", " ") if plain else column.name, *column[1:])
+            for name, (plain, column) in zip(names, columns, strict=True)
+        ]
+    known = {"itr": ITR_MEANINGS} if set(names) <= set(ITR_MEANINGS) else {}
+    # Only a table that is mostly of published descriptors is taken to mean them.
+    if not known and any(name in names for name in ("Cross-sectional", "Kd_average", "nAtom")):
+        known = {
+            each: {c.name: c[1:] for c in SETS[each].columns} for each in ("mordred", "physical")
+        }
+    meanings = {name: meaning for part in known.values() for name, meaning in part.items()}
+    return [
+        Entry(name, name, *meanings.get(name, ("", "a column of the ingested table")))
+        for name in names
+    ]
+
+
+def occurrences(sets: Sequence[DescriptorSet], structure: Structure) -> Iterator[Occurrence]:
+    """With the columns of several sets numbered side by side."""
+    first = 0
+    for each in sets:
+        yield from (o._replace(column=first + o.column) for o in each.occurrences(structure))
+        first += len(each.columns)
+
+
+def with_fragments(
+    glossary: list[Entry],
+    sets: Sequence[DescriptorSet],
+    wanted: Iterable[tuple[int, list[Structure]]],
+) -> list[Entry]:
+    """Draw each wanted count as the commonest substructure behind it in some structures that have it."""
+    result = list(glossary)
+    for column, structures in wanted:
+        found: dict[str, list[Fragment]] = defaultdict(list)
+        for structure in structures:
+            if place := next((o for o in occurrences(sets, structure) if o.column == column), None):
+                mol, unit = with_surroundings(structure, 4)
+                fragment = Fragment(mol, unit[place.atom], place.radius)
+                found[fragment.smiles].append(fragment)
+        for smiles, _ in Counter({key: len(each) for key, each in found.items()}).most_common(1):
+            fragment = found[smiles][0]
+            others = ", and of rarer ones that share its column" * (len(found) > 1)
+            meaning = f"count of the drawn surroundings of the marked atom{others}"
+            result[column] = result[column]._replace(
+                name=f"fragment {smiles}", meaning=meaning, fragment=fragment
+            )
+    return result

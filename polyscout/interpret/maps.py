@@ -1,0 +1,122 @@
+"""Maps of chemical space, and a property's distribution by class."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+from sklearn.decomposition import PCA
+
+from polyscout.data.properties import Property
+from polyscout.models.dataset import Vector
+from polyscout.models.neighbours import is_environment
+from polyscout.plotting import BLUE, PALETTE, RED, SKY, new_axes, plain, property_axis
+
+MOST_POINTS = 4000  # Up to here UMAP finds the neighbours exactly.
+_DIMENSIONS = 40
+_MARKERS = "os^D"
+
+
+def coordinates(x: NDArray[Any], names: Sequence[str]) -> Vector:
+    """A few coordinates in which distance is chemical dissimilarity: from the substructures that
+    two materials share or, where there are none, from the ranks of their descriptors."""
+    sparse = is_environment(names)
+    if sparse.any():
+        points = np.sqrt(x[:, sparse])
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    else:
+        points = rankdata(np.nan_to_num(x), axis=0)
+    with np.errstate(all="ignore"):
+        reducer = PCA(min(_DIMENSIONS, *points.shape), svd_solver="randomized", random_state=0)
+        return np.asarray(reducer.fit_transform(points), np.float64)
+
+
+def embed(points: Vector, method: Literal["UMAP", "t-SNE"]) -> pl.DataFrame:
+    if method == "t-SNE":
+        from sklearn.manifold import TSNE
+
+        mapper = TSNE(
+            perplexity=min(30, (len(points) - 1) / 3), max_iter=500, init="random", random_state=0
+        )
+        return pl.DataFrame(mapper.fit_transform(points), ["x", "y"], orient="row")
+    from scipy.spatial.distance import cdist
+
+    with warnings.catch_warnings(action="ignore"):
+        from umap import UMAP
+
+        mapper = UMAP(
+            min(20, len(points) - 1),
+            metric="precomputed",
+            min_dist=0.4,
+            init="random",
+            random_state=0,
+        )
+        return pl.DataFrame(mapper.fit_transform(cdist(points, points)), ["x", "y"], orient="row")
+
+
+def _map_axes(method: str, width: float = 7.0) -> tuple[Figure, Axes]:
+    figure, axes = new_axes(width, 5.2)
+    axes.set(xlabel=f"{method} 1", ylabel=f"{method} 2", xticks=[], yticks=[])
+    return figure, axes
+
+
+def category_map(points: pl.DataFrame, column: str, method: str = "UMAP") -> Figure:
+    """Colour and marker together tell the categories apart. Hits and picks are stars on top."""
+    figure, axes = _map_axes(method, 7.6)
+    counts = points[column].value_counts().sort("count", column, descending=[True, False])
+    for number, (name, count) in enumerate(counts.iter_rows()):
+        part, label = points.filter(pl.col(column) == name), plain(f"{name[:40]} ({count:,})")
+        if name in ("hits", "picked"):
+            axes.scatter(
+                part["x"], part["y"], 60, RED, "*", lw=0.3, edgecolors="k", zorder=3, label=label
+            )
+        else:
+            colour = SKY if name == "library" else PALETTE[number % len(PALETTE)]
+            marker = _MARKERS[number // len(PALETTE) % len(_MARKERS)]
+            axes.scatter(part["x"], part["y"], 10, colour, marker, lw=0, alpha=0.75, label=label)
+    figure.legend(loc="outside right upper", frameon=False, fontsize=8, markerscale=1.5)
+    return figure
+
+
+def property_map(points: pl.DataFrame, prop: Property) -> Figure:
+    figure, axes = _map_axes("UMAP")
+    points, norm = (
+        points.drop_nulls("value").sort("value"),
+        LogNorm() if prop.scale == "log2" else None,
+    )
+    drawn = axes.scatter(points["x"], points["y"], 10, points["value"], norm=norm, lw=0)
+    label = prop.label + ", predicted for candidates" * points["predicted"].any()
+    bar = figure.colorbar(drawn, label=plain(label), format=FormatStrFormatter("%g"), aspect=30)
+    if norm:
+        property_axis(bar.ax, "y", prop.scale)
+    return figure
+
+
+def class_distribution(points: pl.DataFrame, prop: Property) -> Figure:
+    groups = points.group_by("class").agg("value").sort(pl.col("value").list.median(), "class")
+    figure, axes = new_axes(6.4, 1.3 + 0.27 * len(groups))
+    rng = np.random.default_rng(0)
+    for place, values in enumerate(groups["value"], start=1):
+        axes.scatter(
+            values, place + rng.uniform(-0.25, 0.25, len(values)), 5, BLUE, alpha=0.4, lw=0
+        )
+    labels = [f"{name} ({len(values)})" for name, values in groups.iter_rows()]
+    style = {"color": RED, "lw": 1.5}
+    axes.boxplot(
+        groups["value"].to_list(),
+        orientation="horizontal",
+        tick_labels=labels,
+        showfliers=False,
+        widths=0.7,
+        medianprops=style,
+    )
+    property_axis(axes, "x", prop.scale)
+    axes.set_xlabel(plain(prop.label))
+    return figure

@@ -1,0 +1,83 @@
+"""The rows that a model was fitted to, kept beside it for explanations, neighbours and lineage."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polyscout.errors import PolyscoutError
+from polyscout.models.dataset import Dataset
+from polyscout.models.fitted import Fitted
+
+_MOST_MATERIALS = 10_000
+_ROWS, _MATRIX = "training.parquet", "training.npz"
+_KEPT = (
+    "material_id",
+    "smiles",
+    "canonical_smiles",
+    "value",
+    "fidelity",
+    "source",
+    "source_id",
+    "row",
+)
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    rows: pl.DataFrame  # Every measurement, at every level that was used.
+    index: NDArray[
+        np.int64
+    ]  # One row for each material, or for a sample of them; target level first.
+    x: NDArray[Any]  # Their descriptors.
+
+    @classmethod
+    def of(cls, data: Dataset) -> "TrainingSet":
+        pooled, level = data.with_lower()
+        first = np.flatnonzero(pooled.rows["material_id"].is_first_distinct())
+        order = np.argsort((level[first] > 0) + np.random.default_rng(0).random(len(first)))
+        index = first[order[:_MOST_MATERIALS]]
+        return cls(pooled.rows.select(_KEPT), index, pooled.x[index])
+
+    @property
+    def materials(self) -> pl.DataFrame:
+        """A row for each row of `x`, with the mean of the material's repeats at its best level."""
+        means = self.rows.with_columns(pl.col("value").mean().over("material_id", "fidelity"))
+        return means[self.index]
+
+    def save(self, folder: Path) -> None:
+        self.rows.write_parquet(folder / _ROWS)
+        np.savez_compressed(folder / _MATRIX, index=self.index, x=self.x)
+
+    @classmethod
+    def load(cls, folder: Path) -> "TrainingSet":
+        if not (folder / _MATRIX).exists():
+            raise PolyscoutError(f"{folder} lacks its training rows. Train the model again.")
+        with np.load(folder / _MATRIX, allow_pickle=False) as arrays:
+            return cls(pl.read_parquet(folder / _ROWS), arrays["index"], arrays["x"])
+
+
+class Nearest:
+    """The most similar training materials, by the model's own measure of similarity."""
+
+    def __init__(self, fitted: Fitted, training: TrainingSet) -> None:
+        self.fitted, self.materials = fitted, training.materials
+        points, counts = fitted.neighbours.references(fitted.space(training.x))
+        self.neighbours = replace(fitted.neighbours, points=points, counts=counts)
+
+    def columns(self, x: NDArray[Any], count: int) -> pl.DataFrame:
+        similarity = np.nan_to_num(self.neighbours.similarity(self.fitted.space(x)))
+        ranked = np.argsort(-similarity, axis=1, kind="stable")[:, :count]
+        columns = []
+        for rank, index in enumerate(ranked.T, start=1):
+            found, name = self.materials[index], f"neighbour_{rank}"
+            columns += [
+                found["smiles"].fill_null(found["material_id"]).alias(name),
+                found["value"].alias(f"{name}_value"),
+                found["fidelity"].alias(f"{name}_fidelity"),
+                pl.Series(f"{name}_similarity", similarity[np.arange(len(x)), index], pl.Float64),
+            ]
+        return pl.DataFrame(columns)

@@ -1,0 +1,31 @@
+"""HTML files that stand alone. Whatever is written into a template is escaped."""
+
+import base64
+from io import BytesIO
+from typing import Any
+
+
+def data_uri(picture: Any) -> str:
+    """Of SVG text, PNG bytes or a figure."""
+    if hasattr(picture, "savefig"):
+        buffer = BytesIO()
+        picture.savefig(buffer, format="png", dpi=130)
+        picture = buffer.getvalue()
+    kind, data = ("svg+xml", picture.encode()) if isinstance(picture, str) else ("png", picture)
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:.7g}"
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+
+
+def render(template: str, **values: object) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("polyscout"), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters |= {"uri": data_uri, "cell": cell_text}
+    return environment.get_template(template).render(values)

@@ -1,0 +1,33 @@
+# Our own library of conjugated chains, for the search for high thermal conductivity.
+templates:
+  one ring: "*{ring1}{link1}*"
+  two rings: "*{ring1}{link1}{ring2}{link2}*"
+genes:
+  ring:
+    phenylene: "*c1ccc(*)cc1"
+    difluorophenylene: "*c1cc(F)c(*)cc1F"
+    tetrafluorophenylene: "*c1c(F)c(F)c(*)c(F)c1F"
+    dimethylphenylene: "*c1cc(C)c(*)cc1C"
+    meta-phenylene: "*c1cccc(*)c1"
+    pyridine: "*c1ccc(*)nc1"
+    pyrazine: "*c1cnc(*)cn1"
+    pyrimidine: "*c1cnc(*)nc1"
+    tetrazine: "*c1nnc(*)nn1"
+    thiophene: "*c1ccc(*)s1"
+    furan: "*c1ccc(*)o1"
+    pyrrole: "*c1ccc(*)[nH]1"
+    thiazole: "*c1cnc(*)s1"
+    thiadiazole: "*c1nnc(*)s1"
+    oxadiazole: "*c1nnc(*)o1"
+    naphthalene: "*c1ccc2cc(*)ccc2c1"
+    thienothiophene: "*c1cc2sc(*)cc2s1"
+    thiazolothiazole: "*c1nc2sc(*)nc2s1"
+    benzothiadiazole: "*c1ccc(*)c2nsnc12"
+    benzobisoxazole: "*c1nc2cc3oc(*)nc3cc2o1"
+  link:
+    bond: "**"
+    vinylene: "*C=C*"
+    butadienylene: "*C=CC=C*"
+    ethynylene: "*C#C*"
+    imine: "*C=N*"
+    azo: "*N=N*"
