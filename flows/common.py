@@ -20,7 +20,3 @@ def pipeline(function: Callable[P, R]) -> Flow[P, R]:
         persist_result=False,
         task_runner=ThreadPoolTaskRunner(max_workers=worker_count()),
     )(function)
-
-
-def on_threads(any_flow: Flow[P, R], count: int) -> Flow[P, R]:
-    return any_flow.with_options(task_runner=ThreadPoolTaskRunner(max_workers=count))

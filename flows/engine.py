@@ -72,6 +72,12 @@ def _quiet_prefect(workspace: Workspace, url: str, own: bool) -> Iterator[None]:
             handler.setLevel(handlers[handler])
 
 
+def public_address(url: str) -> str:
+    """Without a user name or password."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
 def _wait_until_up(workspace: Workspace, url: str, own: bool) -> None:
     try:
         httpx.get(f"{url.rstrip('/')}/health", timeout=_START_WITHIN_S if own else 20)
@@ -81,9 +87,8 @@ def _wait_until_up(workspace: Workspace, url: str, own: bool) -> None:
             if own
             else "Start it, or unset PREFECT_API_URL to use the workspace's own"
         )
-        host = urlsplit(url).netloc.rpartition("@")[2]
         raise PolyscoutError(
-            f"The Prefect server at {host} does not answer ({error}). {remedy}."
+            f"The Prefect server at {public_address(url)} does not answer ({error}). {remedy}."
         ) from None
 
 

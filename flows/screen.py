@@ -2,21 +2,26 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
 from polyscout import progress
-from polyscout.data.table import Table
+from polyscout.data.table import Source, Table
 from polyscout.errors import PolyscoutError
+from polyscout.flows.cluster import dask_setting, spread
 from polyscout.flows.common import pipeline
-from polyscout.parallel import in_order, process_pool, worth_sharing
+from polyscout.models.trained import Predictor, load_model
+from polyscout.parallel import in_order, process_pool, worker_count, worth_sharing
 from polyscout.screening.shortlist import keep_best
+from polyscout.settings import digest
 from polyscout.store.parts import staging
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.screen import Screen, annotate_hits, score_chunk, store_predictions
 from polyscout.tasks.step import flow_run_id
 
 _REJECTIONS_SHOWN = 10
+_AHEAD_ON_DASK = 256  # Chunks; a cluster has more workers than this machine.
 
 
 @dataclass(frozen=True)
@@ -29,14 +34,38 @@ class ScreenReport:
     first_rejected: pl.DataFrame  # `row` and `reason`; the store has them all.
 
 
+def run_screen(
+    workspace: Workspace,
+    folder: Path,
+    source: Source,
+    top: int,
+    minimize: bool = False,
+    passing: bool = False,
+    smiles_column: str | None = None,
+    sheet: str | None = None,
+    name: str | None = None,
+) -> ScreenReport:
+    """With the model in `folder`. `name` is the library's, if it is not a file."""
+    model = load_model(folder)
+    table = model.open_candidates(source, smiles_column, sheet)
+    table.name, predictor = name or table.name, Predictor.for_table(folder, table, smiles_column)
+    screen_id = digest(folder.name, table.fingerprint(), predictor.columns, sheet)
+    structures = None if model.info.prop.features else predictor.columns[0]
+    job = Screen(screen_id, table.name, predictor, structures, top, minimize, passing)
+    return spread(screen_flow, worker_count())(workspace, model.info.prop.name, job, table)
+
+
 @pipeline
 def screen_flow(workspace: Workspace, name: str, screen: Screen, table: Table) -> ScreenReport:
     """Predict every candidate, store the predictions, and return the best."""
     share, chunks = worth_sharing(table.chunks())
     best, first_rejected, rows, rejected = pl.DataFrame(), pl.DataFrame(), 0, 0
     with staging(workspace) as folder:
-        with process_pool() if share else nullcontext() as pool:
-            for part in in_order(lambda c: score_chunk.submit(screen, folder, c, pool), chunks):
+        with process_pool() if share and not dask_setting() else nullcontext() as pool:
+            ahead = _AHEAD_ON_DASK if dask_setting() else None
+            for part in in_order(
+                lambda c: score_chunk.submit(screen, folder, c, pool), chunks, ahead
+            ):
                 both = pl.concat([best, part.best], how="diagonal")
                 best = keep_best(both, screen.top, screen.minimize)
                 both = pl.concat([first_rejected, part.rejected], how="diagonal")

@@ -21,7 +21,7 @@ _STOP_WITHIN_S = 20
 
 
 @contextmanager
-def prefect_server(workspace: Workspace) -> Iterator[str]:
+def prefect_server(workspace: Workspace, ui: bool = False) -> Iterator[str]:
     """The API's address. A server that is still starting queues the requests that it gets."""
     if url := os.environ.get("PREFECT_API_URL"):
         yield url
@@ -33,7 +33,7 @@ def prefect_server(workspace: Workspace) -> Iterator[str]:
             with workspace.lock(DOOR):
                 using.enter_context(workspace.lock(USERS, shared=True))
                 if not workspace.is_locked(ALIVE):
-                    process, url = _start(workspace)
+                    process, url = _start(workspace, ui)
                     address.write_text(url)
                 url = address.read_text()
             yield url
@@ -41,7 +41,7 @@ def prefect_server(workspace: Workspace) -> Iterator[str]:
         _wait_for_stop(workspace, process)
 
 
-def _start(workspace: Workspace) -> tuple[subprocess.Popen[bytes], str]:
+def _start(workspace: Workspace, ui: bool) -> tuple[subprocess.Popen[bytes], str]:
     home = workspace.folder("prefect")
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
@@ -58,7 +58,9 @@ def _start(workspace: Workspace) -> tuple[subprocess.Popen[bytes], str]:
             ),
             "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-            "PREFECT_SERVER_UI_ENABLED": "false",
+            "PREFECT_SERVER_UI_ENABLED": str(ui),
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.folder("spill", "prefect-ui")),
+            "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         }
         command = [sys.executable, "-P", "-m", "polyscout.flows.server_process"]
         process = subprocess.Popen(

@@ -31,9 +31,13 @@ def train_flow(workspace: Workspace, target: Target, recipe: Recipe) -> tasks.Tr
     return tasks.register_model(workspace, Model(info, fitted, data.sets), data, table, trials)
 
 
-def cross_validate(data: Dataset, recipe: Recipe, folds: Folds) -> Iterator[Estimate]:
+def cross_validate(
+    data: Dataset, recipe: Recipe, folds: Folds, sources: set[str] | None = None
+) -> Iterator[Estimate]:
     """Submit every fold now; the estimates come as the result is read."""
-    pending = [tasks.predict_fold.submit(data, recipe, folds, fold) for fold in range(folds.count)]
+    pending = [
+        tasks.predict_fold.submit(data, recipe, folds, fold, sources) for fold in range(folds.count)
+    ]
 
     def results() -> Iterator[Estimate]:
         for done, future in enumerate(pending):

@@ -68,12 +68,14 @@ def worth_sharing(items: Iterable[Item]) -> tuple[bool, Iterator[Item]]:
     return len(first) == 3 and worker_count() > 1, chain(first, rest)
 
 
-def in_order(submit: Callable[[Item], Pending[Result]], items: Iterable[Item]) -> Iterator[Result]:
+def in_order(
+    submit: Callable[[Item], Pending[Result]], items: Iterable[Item], ahead: int | None = None
+) -> Iterator[Result]:
     """Results in the order of the items, with few enough under way that memory stays bounded."""
     waiting: deque[Pending[Result]] = deque()
     for item in items:
         waiting.append(submit(item))
-        if len(waiting) > 2 * worker_count():
+        if len(waiting) > (ahead or 2 * worker_count()):
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()

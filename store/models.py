@@ -2,15 +2,23 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from polyscout.data.properties import name_key
 from polyscout.errors import PolyscoutError
 from polyscout.models.trained import ModelInfo
+from polyscout.settings import digest
 from polyscout.store.parts import WRITER, append, now
 from polyscout.store.sql import select
 from polyscout.store.workspace import Workspace
+
+
+def safe_name(name: str) -> str:
+    """MLflow forbids some characters in names; a hash keeps the changed names apart."""
+    safe = re.sub(r"[^\w -]", "_", name)
+    return name if safe == name else f"{safe}-{digest(name)[:6]}"
 
 
 def model_folder(workspace: Workspace, model_id: str) -> Path:
@@ -19,11 +27,22 @@ def model_folder(workspace: Workspace, model_id: str) -> Path:
     return workspace.folder("models") / model_id
 
 
+def champion_or_none(workspace: Workspace, name: str) -> Path | None:
+    champions = select(workspace, "SELECT property, model_id FROM champions").iter_rows()
+    return next(
+        (
+            model_folder(workspace, key)
+            for prop, key in champions
+            if name_key(prop) == name_key(name)
+        ),
+        None,
+    )
+
+
 def champion(workspace: Workspace, name: str) -> Path:
-    champions = select(workspace, "SELECT property, model_id FROM champions")
-    for prop, model_id in champions.iter_rows():
-        if name_key(prop) == name_key(name):
-            return model_folder(workspace, model_id)
+    if folder := champion_or_none(workspace, name):
+        return folder
+    champions = select(workspace, "SELECT property FROM champions")
     others = f", only of {', '.join(champions['property'])}" if len(champions) else ""
     raise PolyscoutError(
         f"The workspace {workspace.root} has no model of {name!r}{others}. "
@@ -36,10 +55,48 @@ def add_champion(
 ) -> None:
     row = {"model_id": model_id, "property": info.prop.name, "created": now()}
     facts = {"fidelity": info.fidelity, "recipe": info.recipe.name, "materials": info.materials}
+    _promote(
+        workspace, row, models=pl.DataFrame([row | facts | info.scores.model_dump() | lineage])
+    )
+
+
+def _promote(workspace: Workspace, row: dict[str, Any], **tables: pl.DataFrame) -> None:
     with workspace.lock(WRITER):
         sequence = select(workspace, "SELECT count(*) + 1 FROM promotions").item()
-        append(
-            workspace,
-            models=pl.DataFrame([row | facts | info.scores.model_dump() | lineage]),
-            promotions=pl.DataFrame([row | {"sequence": sequence}]),
+        append(workspace, promotions=pl.DataFrame([row | {"sequence": sequence}]), **tables)
+
+
+def add_decision(workspace: Workspace, name: str, data_state: str, **facts: Any) -> dict[str, Any]:
+    row = {"property": name, "data_state": data_state, "created": now(), **facts}
+    with workspace.lock(WRITER):
+        append(workspace, decisions=pl.DataFrame([row]))
+    return row
+
+
+def last_judged_state(workspace: Workspace, name: str) -> str | None:
+    sql = "SELECT arg_max(data_state, created) FROM decisions WHERE property = ?"
+    return select(workspace, sql, name).item()
+
+
+def roll_back(workspace: Workspace, data_state: str, name: str, version: int | None) -> int:
+    """The decision holds until the data change again."""
+    current = champion(workspace, name).name
+    history = select(
+        workspace, "SELECT model_id, version FROM models WHERE property = ? ORDER BY created", name
+    )
+    earlier = history.head(history["model_id"].index_of(current) or 0)
+    choices = earlier if version is None else history.filter(version=version)
+    if choices.is_empty():
+        wanted = "earlier model" if version is None else f"version {version}"
+        raise PolyscoutError(
+            f"{name} has no {wanted}. Its versions are {history['version'].to_list()}."
         )
+    model_id, number = choices.row(-1)
+    row = {"model_id": model_id, "property": name, "created": now()}
+    facts = {
+        "promoted": False,
+        "reason": f"rolled back to version {number}",
+        "previous_model_id": current,
+    }
+    _promote(workspace, row, decisions=pl.DataFrame([row | facts | {"data_state": data_state}]))
+    return int(number)

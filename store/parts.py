@@ -15,6 +15,7 @@ from polyscout.store.schema import conform
 from polyscout.store.workspace import Workspace
 
 WRITER = "store"  # The lock for a write that depends on what the store holds.
+_PARTS, _NEXT = "parts", "store.next"
 
 
 def now() -> datetime:
@@ -40,20 +41,47 @@ def _sweep(workspace: Workspace) -> None:
 
 
 def publish(folder: Path, target: Path) -> None:
-    for path in (*folder.iterdir(), folder):
+    for path in (*folder.rglob("*"), folder):
         sync(path)
     folder.rename(target)
     sync(target.parent)
 
 
-def stage_table(folder: Path, table: str, frame: pl.DataFrame) -> None:
+@contextmanager
+def store_folder(workspace: Workspace) -> Iterator[Path]:
+    """The folder of parts, which is not exchanged while this is held."""
+    if (workspace.root / _NEXT).exists():
+        _exchange(workspace)
+    with workspace.lock(_PARTS, shared=True):
+        yield workspace.folder("store")
+
+
+def replace_store(workspace: Workspace, parts: Path) -> None:
+    """Hold the `WRITER` lock. Once the new parts are published, any command completes the exchange."""
+    publish(parts, workspace.root / _NEXT)
+    _exchange(workspace)
+
+
+def _exchange(workspace: Workspace) -> None:
+    with staging(workspace) as discarded, workspace.lock(_PARTS):
+        if (workspace.root / _NEXT).exists():
+            workspace.folder("store").rename(discarded / "store")
+            (workspace.root / _NEXT).rename(workspace.root / "store")
+            sync(workspace.root)
+
+
+def stage_table(folder: Path, table: str, frame: pl.DataFrame, number: int = 0) -> None:
+    """Staging the same number again replaces it, so a task may run twice."""
     if len(frame):
-        conform(table, frame).write_parquet(folder / f"{table}.{_in_order()}.parquet")
+        draft = folder / f".{uuid4().hex}"
+        conform(table, frame).write_parquet(draft)
+        draft.replace(folder / f"{table}.{number:012}.parquet")
 
 
 def publish_part(workspace: Workspace, folder: Path) -> None:
     if any(folder.iterdir()):
-        publish(folder, workspace.folder("store") / _in_order())
+        with store_folder(workspace) as store:
+            publish(folder, store / _in_order())
 
 
 def append(workspace: Workspace, **tables: pl.DataFrame) -> None:

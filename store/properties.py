@@ -57,3 +57,7 @@ def training_level(workspace: Workspace, prop: Property, fidelity: str | None) -
         f"Training needs {MIN_MATERIALS} materials at {f'level {fidelity}' if fidelity else 'one level'}"
         f", and {prop.name} has {held}. Ingest more{', or choose another level' * bool(fidelity)}."
     )
+
+
+def has_enough(workspace: Workspace, prop: Property) -> bool:
+    return max(level_sizes(workspace, prop).values(), default=0) >= MIN_MATERIALS

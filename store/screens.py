@@ -17,7 +17,7 @@ def stage_chunk(
     """`predicted` has a row for each of `rows`, with its `smiles`."""
     numbered = predicted.with_columns(row=rows[ROW], screen_id=pl.lit(screen_id))
     bad = predicted[ERROR].is_not_null()
-    stage_table(folder, "predictions", numbered.filter(~bad))
+    stage_table(folder, "predictions", numbered.filter(~bad), rows[ROW][0])
     if bad.any():
         rejected = numbered.filter(bad).with_columns(
             source=pl.lit(source),
@@ -25,7 +25,7 @@ def stage_chunk(
             reason=ERROR,
             cells=cells_as_json(rows.filter(bad)),
         )
-        stage_table(folder, "rejected", rejected)
+        stage_table(folder, "rejected", rejected, rows[ROW][0])
 
 
 def publish_screen(workspace: Workspace, folder: Path, screen_id: str, **facts: str | None) -> int:

@@ -1,10 +1,18 @@
 """Simulations in the store: every attempt's end, and each result as a measurement."""
 
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+from uuid import uuid4
 
 import polars as pl
 
+from polyscout import progress
 from polyscout.chem.identity import Structure
 from polyscout.md.protocol import Protocol
 from polyscout.md.runner import Run
@@ -36,6 +44,71 @@ def finished_runs(workspace: Workspace, ids: list[str]) -> dict[str, Run]:
     return {
         key: Run.model_validate_json(run) for key, run in select(workspace, sql, ids).iter_rows()
     }
+
+
+def outstanding(
+    workspace: Workspace, plans: list[Simulation]
+) -> tuple[dict[str, Run], list[Simulation]]:
+    """The runs that have finished before, and the distinct simulations that remain."""
+    wanted = {plan.simulation_id: plan for plan in reversed(plans)}
+    runs = finished_runs(workspace, list(wanted))
+    return runs, [plan for key, plan in reversed(wanted.items()) if key not in runs]
+
+
+def announce(workspace: Workspace, plans: list[Simulation]) -> None:
+    """Log what remains to be simulated, and its cost."""
+    runs, todo = outstanding(workspace, plans)
+    costs = [plan.protocol.cost(plan.structure) for plan in todo] or [(0, 0)]
+    least, most = (math.ceil(sum(part) / 60) for part in zip(*costs, strict=True))
+    done = f", and {len(runs):,} already finished" if runs else ""
+    level = f" at level {plans[0].fidelity}" if plans else ""
+    estimate = f" Estimated cost: {least:,} to {most:,} CPU minutes." if todo else ""
+    progress.log.info(f"{len(todo):,} to simulate{level}{done}.{estimate}")
+
+
+@contextmanager
+def batch_under_way(workspace: Workspace, plans: list[Simulation]) -> Iterator[str]:
+    """Hold a lock whose file lists the batch. Its simulations stop once the lock is free."""
+    name = f"batch-{uuid4().hex}"
+    path = workspace.folder("locks") / name
+    rows = [
+        {
+            "simulation_id": p.simulation_id,
+            "smiles": p.smiles,
+            "fidelity": p.fidelity,
+            "protocol": p.protocol.name,
+        }
+        for p in plans
+    ]
+    try:
+        with workspace.lock(name) as descriptor:
+            os.write(descriptor, json.dumps({"created": now().isoformat(), "rows": rows}).encode())
+            yield name
+    finally:
+        path.unlink()
+
+
+def under_way(workspace: Workspace, ended: Mapping[str, datetime]) -> pl.DataFrame:
+    """The simulations that live batches have yet to end, given when each last `ended`."""
+    rows = []
+    for path in workspace.folder("locks").glob("batch-*"):
+        with suppress(
+            FileNotFoundError, json.JSONDecodeError
+        ):  # It is just ending, or just beginning.
+            batch = json.loads(path.read_bytes())
+            began = datetime.fromisoformat(batch["created"])
+            for row in batch["rows"] if workspace.is_locked(path.name) else ():
+                if ended.get(key := row["simulation_id"], began) <= began:
+                    run = Run.load(workspace.root / "simulations" / key)
+                    running = path.with_name(key).exists() and workspace.is_locked(key)
+                    rows.append(
+                        row
+                        | {
+                            "status": "running" if running else "queued",
+                            "cpu_s": run.cpu_s if run else 0.0,
+                        }
+                    )
+    return pl.DataFrame(rows)
 
 
 def add_run(workspace: Workspace, simulation: Simulation, run: Run, **lineage: str) -> None:

@@ -13,6 +13,7 @@ import duckdb
 import polars as pl
 
 from polyscout.errors import PolyscoutError
+from polyscout.store.parts import store_folder
 from polyscout.store.schema import TABLES, VIEWS
 from polyscout.store.workspace import Workspace
 
@@ -51,10 +52,9 @@ def _connected(workspace: Workspace, sql: str) -> Iterator[duckdb.DuckDBPyConnec
     everything = words & {"tables", "information_schema", "duckdb_views", "duckdb_columns"}
     views = [name for name in VIEWS if name in words or everything]
     words |= {word for name in views for word in re.findall(r"\w+", VIEWS[name])}
-    store = workspace.folder("store")
-    files = _files(store)
     config = _CONFIG | {"temp_directory": str(workspace.root / "spill"), "memory_limit": "1GB"}
-    with duckdb.connect(config=config) as connection:
+    with store_folder(workspace) as store, duckdb.connect(config=config) as connection:
+        files = _files(store)
         connection.execute("SET enable_progress_bar = false")
         for table in (name for name in TABLES if name in words or everything):
             if files[table]:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,9 +14,11 @@ import mlflow
 from mlflow.entities import Metric, Param
 from mlflow.models import Model as MlflowModel
 
-from polyscout.models.trained import ModelInfo
+from polyscout.models.trained import ModelInfo, read_info
 from polyscout.settings import digest
+from polyscout.store.models import model_folder, safe_name
 from polyscout.store.parts import staging
+from polyscout.store.sql import select
 from polyscout.store.workspace import Workspace
 
 # Where MLflow keeps absolute paths.
@@ -31,12 +32,6 @@ _LOCATIONS = (
 
 for _name in ("mlflow", "alembic"):
     logging.getLogger(_name).setLevel(logging.ERROR)
-
-
-def safe_name(name: str) -> str:
-    """MLflow forbids some characters in names; a hash keeps the changed names apart."""
-    safe = re.sub(r"[^\w -]", "_", name)
-    return name if safe == name else f"{safe}-{digest(name)[:6]}"
 
 
 class Tracker:
@@ -133,9 +128,25 @@ class Tracker:
         with self.workspace.lock("mlflow"):
             if not self.client.search_registered_models(f"name = '{name}'"):
                 self.client.create_registered_model(name)
-            version = self.client.create_model_version(name, source, run_id).version
+            version = self.client.create_model_version(
+                name, source, run_id, {"model_id": folder.name}
+            ).version
             self.client.set_registered_model_alias(name, "champion", version)
         return int(version)
+
+    def follow_champions(self) -> None:
+        """Move each `champion` alias to the store's champion, registering one that MLflow lacks."""
+        champions = select(self.workspace, "SELECT property, model_id FROM champions")
+        for prop, model_id in champions.iter_rows():
+            name, folder = safe_name(prop), model_folder(self.workspace, model_id)
+            if found := self.client.search_model_versions(
+                f"name = '{name}' AND tags.model_id = '{model_id}'"
+            ):
+                self.client.set_registered_model_alias(name, "champion", found[0].version)
+                continue
+            with self.run(prop, "restore", {"model_id": model_id}) as run_id:
+                self.log_model_info(run_id, read_info(folder))
+                self.register(run_id, folder, read_info(folder))
 
 
 def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -62,6 +62,16 @@ class Workspace:
             mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
             fcntl.flock(handle, mode if wait else mode | fcntl.LOCK_NB)
             yield handle.fileno()
+
+    @contextmanager
+    def exclusive(self, name: str, doing: str) -> Iterator[None]:
+        """Hold a lock, or refuse because another command is `doing` the same."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.lock(name, wait=False))
+            except BlockingIOError:
+                raise PolyscoutError(f"Another command is {doing}. Let it end first.") from None
+            yield
 
     def is_locked(self, name: str) -> bool:
         try:

@@ -1,5 +1,6 @@
 """The task of one simulation."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,8 +18,25 @@ from polyscout.tasks.step import flow_run_id, step
 class Controls:
     engine: Engine
     time_limit_s: float
-    stop: Event
-    on_progress: Callable[[str, float], None]
+    batch: str  # The lock that the flow holds.
+    on_progress: Callable[[str, float], None] | None
+
+
+class _FlowHasEnded(Event):
+    """It is read from the workspace, so it reaches a task on any machine, however the flow ends."""
+
+    def __init__(self, workspace: Workspace, batch: str) -> None:
+        self.workspace, self.batch = workspace, batch
+
+    def is_set(self) -> bool:
+        return not (
+            (self.workspace.root / "locks" / self.batch).exists()
+            and self.workspace.is_locked(self.batch)
+        )
+
+    def wait(self, timeout: float | None = None) -> bool:
+        time.sleep(timeout or 0)
+        return self.is_set()
 
 
 @contextmanager
@@ -66,19 +84,24 @@ def _track(workspace: Workspace, simulation: Simulation, run: Run) -> str:
 
 @step
 def simulate_one(workspace: Workspace, simulation: Simulation, controls: Controls) -> Run:
-    key = simulation.simulation_id
-    with _alone_with(workspace, key, controls.stop):
-        if finished := finished_runs(workspace, [key]):
-            return finished[key]
-        run = run_simulation(
+    """Works in the simulation's folder alone, so a worker needs neither the store nor MLflow."""
+    key, stop = simulation.simulation_id, _FlowHasEnded(workspace, controls.batch)
+    with _alone_with(workspace, key, stop):
+        return run_simulation(
             simulation.protocol,
             simulation.structure,
             simulation.folder(workspace),
             controls.engine,
             controls.time_limit_s,
-            controls.stop,
-            lambda share: controls.on_progress(key, share),
+            stop,
+            lambda share: controls.on_progress(key, share) if controls.on_progress else None,
         )
-        run_id = _track(workspace, simulation, run)
-        add_run(workspace, simulation, run, mlflow_run_id=run_id, flow_run_id=flow_run_id())
+
+
+def record(workspace: Workspace, simulation: Simulation, run: Run) -> Run:
+    """Unless another command has just recorded the same result."""
+    with workspace.lock("simulations"):
+        if not finished_runs(workspace, [simulation.simulation_id]):
+            run_id = _track(workspace, simulation, run)
+            add_run(workspace, simulation, run, mlflow_run_id=run_id, flow_run_id=flow_run_id())
     return run

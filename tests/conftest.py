@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -56,3 +57,10 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def copy_of_trained(trained, workspace):
+    """The workspace of `trained`, for a test that changes it."""
+    shutil.copytree(trained[0].root, workspace.root, dirs_exist_ok=True)
+    return workspace

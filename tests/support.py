@@ -1,17 +1,26 @@
 """Inputs and helpers that several test files use."""
 
 import itertools
+import os
+import signal
+import socket
+import subprocess
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import numpy as np
 import polars as pl
 import psutil
 from rdkit import Chem
 
+import polyscout
 from polyscout.chem.graph import backbone_path
 from polyscout.chem.identity import Structure
 from polyscout.chem.molecule import to_mol
+from polyscout.descriptors.sets import SETS, column_names
+from polyscout.models.dataset import Dataset
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -37,6 +46,10 @@ VARIED_UNITS = [
     "*CC(*)[S@](=O)C",
     "*CC(*)C1CCC/C=C/CCC1",
 ]
+# Real LAMMPS for a few seconds.
+TINY = {"length_nm": 8, "reservoir_a": 8, "slabs": 12, "nvt_ps": 10, "tune_ps": 20, "sample_ps": 1}
+TINY |= {"stage_ps": 30, "settle_ps": 0, "averaged_ps": 30, "replicas": 2, "max_replicas": 2}
+TINY |= {"difference_k": 200, "target_error": 0.001}
 _PIECES = ["C", "C(C)", "O", "C(=O)N", "c1ccc(cc1)", "C(F)(F)", "C(=O)O", "C=C", "S"]
 
 
@@ -105,3 +118,38 @@ def wait_for(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "the condition did not come true in time"
         time.sleep(0.1)
+
+
+def toy_dataset(units, y, lower=None):
+    periodic = SETS["periodic"]
+    x = periodic.describe([Structure.from_smiles(unit) for unit in units]).values
+    rows = polyscout.identify(list(units)).with_columns(fidelity=pl.lit("level"))
+    return Dataset(
+        rows, (periodic,), column_names([periodic]), x, np.array(y), np.arange(len(y)), lower
+    )
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running(*arguments, **options):
+    """A process of our own, which ends with all its children."""
+    process = subprocess.Popen(
+        list(map(str, arguments)), start_new_session=True, text=True, **options
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def answers(url):
+    try:
+        return httpx.get(url, trust_env=False).is_success
+    except httpx.TransportError:
+        return False

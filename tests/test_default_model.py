@@ -18,8 +18,8 @@ def smooth(count, seed):
 
 def test_memorises_a_small_set_and_reloads(tmp_path):
     x, y = smooth(60, 0)
-    fitting.fit_blend(x, y, np.arange(60), NAMES).save(tmp_path / "model.npz")
-    assert np.abs(Blend.load(tmp_path / "model.npz").estimate(x).value - y).max() < 0.1
+    fitting.fit_blend(x, y, np.arange(60), NAMES).save(tmp_path)
+    assert np.abs(Blend.load(tmp_path).estimate(x).value - y).max() < 0.1
 
 
 @pytest.mark.parametrize(("references", "unit"), [(4000, 1.0), (100, 1.0), (4000, 1e-12)])

@@ -7,20 +7,20 @@ from scipy.signal import lfilter
 from polyscout import PolyscoutError
 from polyscout.chem.identity import Structure
 from polyscout.md.nemd import scripts
-from polyscout.md.nemd.analysis import Flow, backbone_rotation, orientation_order
+from polyscout.md.nemd.analysis import Flow, Replicas, backbone_rotation, orientation_order
 from polyscout.md.nemd.layout import lay_out
 from polyscout.md.presets import configure
-from polyscout.md.statistics import standard_error
+from polyscout.md.statistics import pooled_error, standard_error
 
 X = np.linspace(0, 480, 48)
 NOISE = np.random.default_rng(0).normal(0, 3, (200, 48))
 # 0.01 eV/ps through 16 Å² at 0.1 K/Å.
-STEADY = Flow(0.01, 10.0, X, 324 - 0.1 * X + NOISE, np.zeros(200))
+STEADY = Flow(0.01, 10.0, X, 324 - 0.1 * X + NOISE, np.zeros(200), np.full(48, 60.0))
 
 
 def test_a_linear_profile_gives_the_known_conductivity():
-    assert STEADY.conductivity(16) == pytest.approx(1.602e-9 / 16e-20 / 1e9, rel=0.01)
-    assert STEADY.problems(0.05) == []
+    assert Replicas([STEADY]).conductivity(16) == pytest.approx(1.602e-9 / 16e-20 / 1e9, rel=0.01)
+    assert Replicas([STEADY]).problems(0.05) == []
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_linear_profile_gives_the_known_conductivity():
     ],
 )
 def test_doubtful_runs_are_named(change, problem):
-    found = " ".join(replace(STEADY, **change).problems(0.05))
+    found = " ".join(Replicas([replace(STEADY, **change)]).problems(0.05))
     assert any(word in found for word in problem.split("|"))
 
 
@@ -43,6 +43,27 @@ def test_error_bars_match_the_scatter_of_correlated_series(memory):
     series = lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(400, 300)))
     claimed = np.sqrt(np.mean([standard_error(row) ** 2 for row in series]))
     assert 0.9 < claimed / series.mean(axis=1).std() < 1.25
+
+
+def test_heat_that_the_chain_stores_is_not_counted_as_conducted():
+    """The heat equation, started flat and stopped long before it is steady."""
+    capacity, conductance = 60 * 8.617e-5, 0.01 / (0.1 * (X[1] - X[0]))  # eV/K, and eV/ps/K.
+    temperatures, history = np.full(48, 300.0), []
+    for _ in range(2000):
+        passed = np.r_[0.01, -conductance * np.diff(temperatures), 0.01]
+        temperatures = temperatures - 0.05 * np.diff(passed) / capacity
+        history.append(temperatures)
+    samples = np.reshape(history, (50, 40, 48)).mean(axis=1)
+    flow = replace(STEADY, sample_ps=2.0, temperatures_k=samples, energies=np.zeros(50))
+    assert flow.gradients.mean() < 0.05
+    assert Replicas([flow]).conductivity(16) == pytest.approx(10.01, rel=0.03)
+
+
+def test_error_bars_see_what_differs_between_replicas():
+    rng = np.random.default_rng(0)
+    runs = rng.normal(size=(500, 3, 30)) + rng.normal(size=(500, 3, 1))
+    claimed = np.sqrt(np.mean([pooled_error(list(run)) ** 2 for run in runs]))
+    assert 0.9 < claimed / runs.mean(axis=(1, 2)).std() < 1.15
 
 
 def test_order_and_rotation_of_known_shapes():

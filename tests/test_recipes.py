@@ -13,7 +13,8 @@ from support import ROOT, toy_table
 import polyscout
 from polyscout import PolyscoutError
 from polyscout.models.dataset import Dataset
-from polyscout.models.pipeline import ColumnScaler, PipelineModel, fit_recipe
+from polyscout.models.fitting import fit_recipe
+from polyscout.models.pipeline import ColumnScaler, PipelineModel
 from polyscout.models.recipe import ModelKind, Validation, load_recipe
 from polyscout.models.validation import make_folds
 from polyscout.store.tracking import Tracker
@@ -45,8 +46,8 @@ def test_each_model_memorises_a_small_set_and_reloads(tmp_path, kind):
         smooth(),
         load_recipe({"selection": "variance", "models": {"kind": kind, "params": params}}),
     )
-    fit_recipe(recipe, data)[0].save(tmp_path / "model.skops")
-    predicted = PipelineModel.load(tmp_path / "model.skops").estimate(data.x).value
+    fit_recipe(recipe, data)[0].save(tmp_path)
+    predicted = PipelineModel.load(tmp_path).estimate(data.x).value
     assert np.sqrt(np.mean((predicted - data.y) ** 2)) < 0.25 * data.y.std()
 
 
@@ -57,7 +58,7 @@ def test_a_saved_model_that_holds_other_code_is_refused(tmp_path):
     model.regressors = [os.getcwd]
     skops.io.dump(model, tmp_path / "model.skops")
     with pytest.raises(PolyscoutError, match="getcwd"):
-        PipelineModel.load(tmp_path / "model.skops")
+        PipelineModel.load(tmp_path)
 
 
 @pytest.mark.parametrize(

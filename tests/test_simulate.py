@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from support import processes_of, wait_for
+from support import TINY, processes_of, wait_for
 
 import polyscout
 from polyscout import PolyscoutError
@@ -14,11 +14,6 @@ from polyscout.data.bundled import QUICK_CHAINS, QUICK_SETTINGS
 from polyscout.md import engine
 from polyscout.md.presets import configure
 from polyscout.store.tracking import Tracker
-
-# Real LAMMPS for a few seconds.
-TINY = {"length_nm": 8, "reservoir_a": 8, "slabs": 12, "nvt_ps": 10, "tune_ps": 20, "sample_ps": 1}
-TINY |= {"stage_ps": 30, "settle_ps": 0, "min_ps": 60, "max_ps": 60, "target_error": 0.001}
-TINY |= {"difference_k": 200}
 
 
 def simulate(smiles, settings=(), **options):
@@ -48,7 +43,8 @@ def test_a_batch_is_run_stored_tracked_and_never_repeated(workspace, tmp_path):
         polyscout.query("FROM simulations")["mlflow_run_id"].item()
     )
     assert run.data.metrics["chain_tc"] == stored["value"]
-    assert run.data.metrics["mean_temperature_k"] == pytest.approx(300, abs=60)
+    assert run.data.metrics["mean_temperature_k"] == pytest.approx(300, abs=12)
+    assert run.data.metrics["replicas"] == 2
     assert {"versions.lammps", "tension_pn"} <= set(run.data.params)
 
     assert simulate(units, lammps=stub(tmp_path, "exit 1")).equals(rows)
@@ -127,7 +123,7 @@ def test_impossible_heat_flow_gives_no_conductivity(workspace, settings, message
     "number", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)]
 )
 def test_stopping_ends_lammps_and_running_again_resumes(workspace, tmp_path, number):
-    settings = TINY | {"stage_ps": 100, "min_ps": 200, "max_ps": 200}
+    settings = TINY | {"stage_ps": 60, "averaged_ps": 60}
     command = [sys.executable, "-m", "polyscout", "simulate", "chain-tc", "-s", "*CC*", "--preset"]
     command += ["quick", *(f"--set={key}={value}" for key, value in settings.items())]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
@@ -150,7 +146,7 @@ def test_the_shipped_results_are_those_of_todays_quick_preset():
     assert (recorded["key"], recorded["settings"]) == (protocol.key, protocol.model_dump())
     shipped = pl.read_csv(QUICK_CHAINS)
     assert polyscout.identify(shipped)["material_id"].n_unique() == len(shipped) >= 120
-    assert (shipped["chain_tc_stderr"] / shipped["chain_tc"]).max() <= 2 * protocol.target_error
+    assert (shipped["chain_tc_stderr"] / shipped["chain_tc"]).max() <= 0.24
 
 
 @pytest.mark.slow

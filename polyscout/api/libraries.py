@@ -69,7 +69,7 @@ def genes(
     prop = resolve(opened, name)[0]
     if column:
         table = open_table(source, [(column,)], sheet)
-        rows, used = pl.concat(table.chunks()), [table.column((column,))]
+        rows, used = table.collect(), [table.column((column,))]
         values, errors = read_features(rows, used, table.separator, allow_empty=False)
         results = pl.DataFrame(
             {"prediction": values.to_series(), ERROR: rows[ERROR].fill_null(errors)}

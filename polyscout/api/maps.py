@@ -91,7 +91,7 @@ def chemical_map(
         points = pl.concat([points, *more], how="diagonal")
     progress.report("Mapping")
     if prop.features:
-        coordinates = maps.coordinates(data.x[points["at"]], data.names)
+        structures, coordinates = [], maps.coordinates(data.x[points["at"]], data.names)
     else:
         structures = [Structure.from_smiles(text) for text in points["smiles"]]
         coordinates = _coordinates(structures)
@@ -104,7 +104,9 @@ def chemical_map(
     if not prop.features:
         figures["by-class"] = maps.category_map(points, "class")
         figures["classes"] = maps.class_distribution(points.filter(~pl.col("predicted")), prop)
-    return _saved(opened.folder("reports", f"map-{digest(prop.name)}"), points, figures, points)
+    folder = opened.folder("reports", f"map-{digest(prop.name)}")
+    (folder / "map.html").write_text(maps.map_page(points, structures, prop), encoding="utf-8")
+    return _saved(folder, points, figures, points)
 
 
 def _saved(folder: Path, points: pl.DataFrame, figures: dict[str, Any], table: Any) -> Mapped:

@@ -16,8 +16,8 @@ from polyscout.data.table import Source
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
 from polyscout.models.recipe import Recipe, RecipeSource, Validation, load_recipe
-from polyscout.models.trained import Predictor, load_model
-from polyscout.settings import digest, validated
+from polyscout.models.trained import load_model
+from polyscout.settings import validated
 from polyscout.store.datasets import Target, find_target, suited
 from polyscout.store.models import champion
 from polyscout.store.workspace import Location, Workspace
@@ -217,14 +217,11 @@ def screen(
     model = load_model(folder)
     if passing and not model.info.recipe.vote:
         raise PolyscoutError("--passing needs a model whose recipe has a vote, such as huang2023.")
-    table = model.open_candidates(source, smiles_column, sheet)
-    predictor = Predictor.for_table(folder, table, smiles_column)
-    screen_id = digest(folder.name, table.fingerprint(), predictor.columns, sheet)
-    structures = None if model.info.prop.features else predictor.columns[0]
+    model.open_candidates(
+        source, smiles_column, sheet
+    )  # A bad file is refused before the server starts.
     with orchestrated(opened):
-        from polyscout.flows.screen import screen_flow
-        from polyscout.tasks.screen import Screen
+        from polyscout.flows.screen import run_screen
 
-        job = Screen(screen_id, table.name, predictor, structures, top, minimize, passing)
-        report = screen_flow(opened, model.info.prop.name, job, table)
+        report = run_screen(opened, folder, source, top, minimize, passing, smiles_column, sheet)
     return replace(report, hits=like(source, report.hits))

@@ -1,6 +1,5 @@
 """Verbs that type, build and simulate chains."""
 
-import math
 from collections.abc import Iterator, Mapping
 from functools import partial
 from os import PathLike
@@ -9,7 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from polyscout import progress
 from polyscout.api.frames import like
 from polyscout.api.rows import joined, map_rows, open_structures
 from polyscout.chains.builder import Chain, build_chain, chain_of_length
@@ -25,14 +23,11 @@ from polyscout.md.presets import configure
 from polyscout.md.protocol import Protocol
 from polyscout.md.runner import Run
 from polyscout.md.system import to_data_file
-from polyscout.parallel import worker_count
 from polyscout.store.properties import resolve
-from polyscout.store.simulations import Simulation, finished_runs
+from polyscout.store.simulations import Simulation, announce, outstanding
 from polyscout.store.workspace import Location, Workspace
 
 MAX_SIMULATIONS = 20_000
-_TIME_LIMIT_FACTOR = 20  # Times the highest estimate.
-_LEAST_TIME_LIMIT_S = 600
 
 
 def _forcefield(column: str, rows: pl.DataFrame) -> pl.DataFrame:
@@ -118,19 +113,14 @@ def simulate(
         raise PolyscoutError(f"The limit is {MAX_SIMULATIONS:,} simulations at once. Screen first.")
     texts = rows.select(pl.when(pl.col(ERROR).is_null()).then(pl.col(column).cast(pl.String)))
     plans = [_plan(protocol, fidelity, smiles) for smiles in texts.to_series()]
-    wanted = {plan.simulation_id: plan for plan in plans[::-1] if isinstance(plan, Simulation)}
-    runs = finished_runs(opened, list(wanted))
-    todo = [plan for key, plan in reversed(wanted.items()) if key not in runs]
-    jobs = jobs or max(worker_count() // engine.ranks, 1)
-    longest_s = _announce(todo, len(runs), fidelity, jobs)
+    possible = [plan for plan in plans if isinstance(plan, Simulation)]
+    announce(opened, possible)
+    runs, todo = outstanding(opened, possible)
     if todo and not dry_run:
-        limit_s = time_limit_s or max(_TIME_LIMIT_FACTOR * longest_s, _LEAST_TIME_LIMIT_S)
         with orchestrated(opened):
-            from polyscout.flows.common import on_threads
-            from polyscout.flows.simulate import simulate_flow
+            from polyscout.flows.simulate import run_simulations
 
-            ended = on_threads(simulate_flow, jobs)(opened, todo, engine, limit_s)
-        runs |= {plan.simulation_id: run for plan, run in zip(todo, ended, strict=True)}
+            runs |= run_simulations(opened, todo, engine, time_limit_s, jobs)
     results = _results(opened, protocol, plans, runs)
     return like(source, joined(lambda _: results, rows), same_rows=True)
 
@@ -143,20 +133,6 @@ def _plan(protocol: Protocol, fidelity: str, smiles: str | None) -> Simulation |
     except ValueError as error:
         return str(error)
     return Simulation(protocol, fidelity, structure, str(smiles))
-
-
-def _announce(todo: list[Simulation], finished: int, fidelity: str, jobs: int) -> float:
-    """Log the cost estimate, and return the highest for one simulation."""
-    costs = [plan.protocol.cost(plan.structure) for plan in todo] or [(0, 0)]
-    least, most = (math.ceil(sum(part) / 60) for part in zip(*costs, strict=True))
-    done = f", and {finished:,} already finished" if finished else ""
-    estimate = (
-        f" Estimated cost: {least:,} to {most:,} CPU minutes, {min(jobs, len(todo))} at a time."
-    )
-    progress.log.info(
-        f"{len(todo):,} to simulate at level {fidelity}{done}.{estimate * bool(todo)}"
-    )
-    return max(high for _, high in costs)
 
 
 def _results(

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rdkit import Chem
-from rdkit.Chem import Draw
+from rdkit.Chem import Draw, rdDepictor
 
 from polyscout.chem.identity import Structure
 from polyscout.chem.molecule import to_mol
 
 Colour = tuple[float, ...]
+_ROLES = ((1, 1, 1, 0), (0.55, 0.75, 0.95), (1, 0.93, 0.55))
 
 
 class Fragment(NamedTuple):
@@ -29,13 +30,23 @@ class Fragment(NamedTuple):
         return str(Chem.MolFragmentToSmiles(self.mol, sorted(atoms), bonds or None, **options))
 
     def png(self) -> bytes:
-        """The centre is blue, aromatic atoms are yellow, and what lies just outside is grey."""
-        options: dict[str, Any] = {"molSize": (300, 240), "useSVG": False}
-        farthest = int(Chem.GetDistanceMatrix(self.mol)[self.atom].max())
-        radius = max(min(self.radius, farthest - 1), 0)
-        if not farthest:
-            return _drawn(Draw.MolDraw2DCairo(*options["molSize"]), self.mol, ())  # type: ignore[no-any-return]
-        return bytes(Draw.DrawMorganEnv(self.mol, self.atom, radius, **options))
+        """The centre is blue, and aromatic atoms are yellow."""
+        mol, distances = Chem.Mol(self.mol), Chem.GetDistanceMatrix(self.mol)[self.atom]
+        for atom in mol.GetAtoms():
+            atom.SetIntProp("role", 1 if atom.GetIdx() == self.atom else 2 * atom.GetIsAromatic())
+        Chem.Kekulize(mol, clearAromaticFlags=True)
+        inside = distances <= self.radius
+        cuts = [
+            b.GetIdx()
+            for b in mol.GetBonds()
+            if inside[b.GetBeginAtomIdx()] != inside[b.GetEndAtomIdx()]
+        ]
+        pieces = Chem.FragmentOnBonds(mol, cuts, dummyLabels=[(0, 0)] * len(cuts)) if cuts else mol
+        for piece in Chem.GetMolFrags(pieces, asMols=True, sanitizeFrags=False):
+            roles = [atom.GetPropsAsDict().get("role", 0) for atom in piece.GetAtoms()]
+            if 1 in roles:
+                break
+        return bytes(_drawn(Draw.MolDraw2DCairo(360, 300), piece, [_ROLES[role] for role in roles]))
 
 
 def _drawn(canvas: Any, mol: Chem.Mol, colours: Sequence[Colour]) -> Any:
@@ -62,3 +73,22 @@ def structure_svg(structure: Structure, width: int = 300, height: int = 150) -> 
 def structure_png(structure: Structure, colours: Sequence[Colour]) -> bytes:
     """With a colour behind each atom."""
     return bytes(_drawn(Draw.MolDraw2DCairo(1200, 600), to_mol(structure.graph), colours))
+
+
+def sketch(structure: Structure) -> dict[str, list[Any]]:
+    """Atoms as x, y and label, and bonds as two atoms and an order: small enough to embed thousands."""
+    mol = to_mol(structure.graph)
+    Chem.Kekulize(mol)
+    rdDepictor.Compute2DCoords(mol)
+    places = mol.GetConformer().GetPositions()[:, :2].round(1).tolist()
+    labels = (
+        "" if a.GetAtomicNum() == 6 else a.GetSymbol() + "H" * a.GetTotalNumHs()
+        for a in mol.GetAtoms()
+    )
+    return {
+        "atoms": [[*place, label] for place, label in zip(places, labels, strict=True)],
+        "bonds": [
+            [b.GetBeginAtomIdx(), b.GetEndAtomIdx(), int(b.GetBondTypeAsDouble())]
+            for b in mol.GetBonds()
+        ],
+    }

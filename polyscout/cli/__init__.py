@@ -4,7 +4,7 @@ import signal
 import sys
 from types import FrameType
 
-from polyscout.cli import data, explanations, libraries, models, rows, simulations  # noqa: F401 (they add their commands)
+from polyscout.cli import campaigns, data, explanations, libraries, models, rows, simulations  # noqa: F401 (they add their commands)
 from polyscout.cli.app import app
 from polyscout.errors import PolyscoutError
 

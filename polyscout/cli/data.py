@@ -112,7 +112,9 @@ def pairs(
 def export(context: typer.Context, name: PropertyName, output: Output = None) -> None:
     """Write every stored measurement of a property."""
     from polyscout.cli.display import deliver
+    from polyscout.data.output import check_output
 
+    check_output(output)
     deliver([polyscout.export(name, workspace=context.obj)], output)
 
 
@@ -124,7 +126,9 @@ def query(
 ) -> None:
     """Run read-only DuckDB SQL over the store."""
     from polyscout.cli.display import deliver
+    from polyscout.data.output import check_output
 
+    check_output(output)
     deliver([polyscout.query(sql, workspace=context.obj)], output)
 
 

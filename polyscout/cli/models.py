@@ -27,18 +27,13 @@ Scheme = Annotated[str | None, typer.Option(help="grouped, class, cluster, split
 
 @app.command(rich_help_panel=_PANEL)
 def demo(context: typer.Context) -> None:
-    """Train, screen and simulate on the data that ship with polyscout. Needs no network."""
+    """Run a small campaign on the data that ship with polyscout. Needs no network."""
     from polyscout.cli import display, reports
 
     with display.working():
         result = polyscout.demo(workspace=context.obj)
     reports.ingested(result.ingested)
-    reports.trained(result.trained)
-    reports.screened(result.screened)
-    display.show(
-        result.screened.hits.select("rank", "name", "smiles", "prediction", "lower", "upper")
-    )
-    reports.verified(result.verified)
+    reports.campaigned(result.campaign)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from polyscout.cli.display import counted, say, show
-from polyscout.errors import PolyscoutError
 
 if TYPE_CHECKING:
     from polyscout.api.data import Fetched
+    from polyscout.flows.retrain import RetrainReport
     from polyscout.flows.screen import ScreenReport
     from polyscout.models.trained import ModelInfo
     from polyscout.store.measurements import IngestReport
+    from polyscout.tasks.campaign import CampaignReport
     from polyscout.tasks.compare import CompareReport
     from polyscout.tasks.select import SelectReport
     from polyscout.tasks.train import TrainReport
@@ -124,14 +125,42 @@ def screened(report: "ScreenReport") -> None:
     _rejections(report.first_rejected, report.rejected)
 
 
-def verified(rows: pl.DataFrame) -> None:
-    row = rows.row(0, named=True)
-    if row["error"]:
-        raise PolyscoutError(f"The simulation of {row['name']} failed: {row['error']}")
-    doubts = "" if row["converged"] else f" (not converged: {row['doubts']})"
-    say(
-        f"The best new candidate is {row['name']}. Predicted: {row['prediction']:.3g} W/m/K "
-        f"(90% interval {row['lower']:.3g} to {row['upper']:.3g}). "
-        f"Simulated: {row['chain_tc']:.3g} ± {row['chain_tc_stderr']:.2g} W/m/K{doubts}.\n"
-        f"Temperature profile: {row['folder']}/profile.png"
+def campaigned(report: "CampaignReport") -> None:
+    it = report.progress
+    target = f"{it.rounds['target'][-1]:.3g} {it.prop.unit}"
+    show(
+        it.picks.head(2 * _LISTED).select(
+            "round",
+            "smiles",
+            "prediction",
+            "lower",
+            "upper",
+            "verified",
+            "verified_stderr",
+            "sa_score",
+            "status",
+        )
     )
+    say(
+        f"{it.rounds['done'].sum()} of {counted(it.campaign.rounds, 'round')} done. "
+        f"Of {it.picks['verified'].count():,} verified, {it.picks['hit'].sum():,} reach the target of {target.strip()}."
+    )
+    if report.waiting_for:
+        say(
+            f"Waiting for the lab. Write a value or 'skip' in each row of this sheet, then run this again:\n"
+            f"{report.waiting_for}"
+        )
+    say(f"Report: {report.page}")
+
+
+def retrained(report: "RetrainReport") -> None:
+    for each in report.ingested:
+        ingested(each)
+    for name in report.unfinished:
+        say(f"{name} is still being written, and is left for the next time.")
+    for name, reason in (report.broken | report.failed).items():
+        say(f"{name} is left as it is: {reason}")
+    for name, reason in report.decisions["property", "reason"].rows():
+        say(f"{name}: {reason}.")
+    if report.decisions.is_empty() and not report.failed:
+        say("No property has new data to train on.")

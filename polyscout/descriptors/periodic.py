@@ -15,7 +15,7 @@ from polyscout.descriptors.column import Column, Occurrence
 
 _WHOLE = [
     Column("unit_mass", "u", "mass of the smallest unit or of the molecule"),
-    Column("unit_volume", "Å³", "its van der Waals volume"),
+    Column("unit_volume", "Å³", "van der Waals volume of the smallest unit or of the molecule"),
     Column("vdw_density", "u/Å³", "mass over van der Waals volume"),
     Column("atom_mass", "u", "mean mass of an atom, hydrogens included"),
     Column("atom_volume", "Å³", "mean volume of an atom, hydrogens included"),
@@ -24,7 +24,7 @@ _WHOLE = [
     Column("branching", "", "mean inverse square root of an atom's number of neighbours"),
     Column("distinct_atoms", "", "share of the atoms that symmetry does not repeat"),
     Column("diameter", "bonds", "distance between the two most distant atoms of the unit"),
-    Column("elongation", "", "that distance over the number of heavy atoms"),
+    Column("elongation", "", "the unit's diameter over the number of heavy atoms"),
 ]
 _BACKBONE_AT = len(_WHOLE)
 _COMPOSITION_AT = _BACKBONE_AT + len(backbone.COLUMNS)

@@ -36,9 +36,9 @@ COLUMNS = [
         for statistic, word in (("max", "highest"), ("min", "lowest"), ("average", "mean"))
     ),
     Column("MW", "u", "mass of the smallest unit"),
-    Column("MW_ratio", "", "share of that mass in the backbone"),
+    Column("MW_ratio", "", "share of the mass that is in the backbone"),
     Column("Vdw", "Å³", "van der Waals volume of the smallest unit"),
-    Column("Cross-sectional", "Å²", "that volume over the unit's extended length"),
+    Column("Cross-sectional", "Å²", "van der Waals volume over the unit's extended length"),
 ]
 
 

@@ -8,9 +8,17 @@ from polyscout.chem.identity import Structure
 
 # A chain gets the first class whose group it has. Those from the acrylics on go by side groups.
 CLASSES = (
-    *("Polyimides", "Polyanhydrides", "Polyurethanes", "Polyureas", "Polycarbonates", "Polyesters"),
+    *(
+        "Other",
+        "Polyimides",
+        "Polyanhydrides",
+        "Polyurethanes",
+        "Polyureas",
+        "Polycarbonates",
+        "Polyesters",
+    ),
     *("Polyamides", "Polyketones", "Polysulfones", "Polyethers", "Polysulfides", "Polyimines"),
-    *("Other", "Polyphenylenes", "Polyacrylics", "Polystyrenes", "Polyhalo-olefins", "Polyvinyls"),
+    *("Polyphenylenes", "Polyacrylics", "Polystyrenes", "Polyhalo-olefins", "Polyvinyls"),
     *("Polydienes", "Polyolefins"),
 )
 _HALOGENS = {9, 17, 35, 53}

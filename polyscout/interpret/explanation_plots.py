@@ -1,5 +1,6 @@
 """Figures of an explanation."""
 
+import textwrap
 from io import BytesIO
 
 import numpy as np
@@ -23,11 +24,15 @@ def _effect(prop: Property) -> str:
     return plain(f"SHAP value ({prop.scale_unit})" if prop.scale_unit else "SHAP value")
 
 
+def _wrapped(text: str, width: int = 36) -> str:
+    return plain(textwrap.fill(text, width, max_lines=2))
+
+
 def importance_plot(found: Explanation, prop: Property) -> Figure:
     top = found.ranked[:SHOWN]
-    figure, axes = new_axes(6.4, 1.2 + 0.27 * len(top))
+    figure, axes = new_axes(6.4, 1.2 + 0.32 * len(top))
     axes.barh(range(len(top)), found.importance[top], color=BLUE)
-    axes.set_yticks(range(len(top)), [plain(found.glossary[c].name) for c in top])
+    axes.set_yticks(range(len(top)), [_wrapped(found.glossary[c].name) for c in top], size=9)
     axes.set(xlabel=f"Mean absolute {_effect(prop)}", ylim=(len(top) - 0.4, -0.6))
     return figure
 
@@ -44,7 +49,7 @@ def beeswarm_plot(found: Explanation, prop: Property) -> Figure:
         y = place + crowd * rng.uniform(-0.38, 0.38, len(effects))
         axes.scatter(effects, y, 7, shade, vmin=0, vmax=1, lw=0, rasterized=len(y) > 300)
     axes.axvline(0, color=GREY, lw=0.6, zorder=0)
-    axes.set_yticks(range(len(top)), [plain(found.glossary[c].name) for c in top])
+    axes.set_yticks(range(len(top)), [_wrapped(found.glossary[c].name) for c in top], size=9)
     axes.set(xlabel=_effect(prop), ylim=(len(top) - 0.4, -0.6))
     bar = figure.colorbar(ScalarMappable(), ax=axes, label="Descriptor's value, by rank", aspect=35)
     bar.set_ticks([0, 1], labels=["low", "high"])
@@ -60,7 +65,7 @@ def dependence_plot(found: Explanation, prop: Property) -> Figure:
         )
         axes.axhline(0, color=GREY, lw=0.6)
         axes.set(
-            xlabel=plain(found.glossary[column].label), ylabel=_effect(prop) * (number % 3 == 0)
+            xlabel=_wrapped(found.glossary[column].label), ylabel=_effect(prop) * (number % 3 == 0)
         )
     return figure
 
@@ -90,7 +95,7 @@ def waterfall_plot(found: Explanation, row: int, prop: Property, title: str) -> 
     steps = shares[top]
     if rest := np.count_nonzero(shares) - len(top):
         labels, steps = [*labels, f"{rest} others"], np.r_[steps, shares.sum() - steps.sum()]
-    figure, axes = new_axes(8, 1.9 + 0.28 * len(steps))
+    figure, axes = new_axes(8, 1.9 + 0.32 * len(steps))
     starts = found.prediction[row] - np.cumsum(steps)
     axes.use_sticky_edges = False
     bars = axes.barh(
@@ -103,7 +108,7 @@ def waterfall_plot(found: Explanation, row: int, prop: Property, title: str) -> 
     ):
         real = f"{prop.from_scale(np.array(value)):.3g} {prop.unit}"
         axes.axvline(value, color=GREY, lw=0.9, ls=style, zorder=0, label=plain(f"{name}, {real}"))
-    axes.set_yticks(range(len(steps)), [plain(label) for label in labels])
+    axes.set_yticks(range(len(steps)), [_wrapped(label, 55) for label in labels], size=9)
     axes.set(xlabel=plain(prop.scale_label), ylim=(max(len(steps), 1) - 0.4, -0.6))
     axes.margins(x=0.15)
     keys = [*axes.get_lines(), Patch(color=RED, label="raises"), Patch(color=BLUE, label="lowers")]

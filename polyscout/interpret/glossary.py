@@ -7,7 +7,7 @@ from typing import NamedTuple
 from polyscout.chem.drawing import Fragment
 from polyscout.chem.identity import Structure
 from polyscout.data.interfaces import ITR_MEANINGS
-from polyscout.descriptors.column import Occurrence
+from polyscout.descriptors.column import Column, Occurrence
 from polyscout.descriptors.oligomers import with_surroundings
 from polyscout.descriptors.sets import SETS, DescriptorSet
 
@@ -26,11 +26,18 @@ class Entry(NamedTuple):
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
 
+def _in_words(column: Column) -> str:
+    is_count = column.unit.startswith("per ") and column.name.startswith(
+        ("joint_", "backbone_", "side_", "fraction_")
+    )
+    return column.meaning if is_count else column.name.replace("_", " ")
+
+
 def entries(names: Sequence[str], sets: Sequence[DescriptorSet]) -> list[Entry]:
     if sets:
         columns = [(each.name in _PLAIN_SETS, column) for each in sets for column in each.columns]
         return [
-            Entry(name, column.name.replace("_", " ") if plain else column.name, *column[1:])
+            Entry(name, _in_words(column) if plain else column.name, *column[1:])
             for name, (plain, column) in zip(names, columns, strict=True)
         ]
     known = {"itr": ITR_MEANINGS} if set(names) <= set(ITR_MEANINGS) else {}

@@ -71,7 +71,7 @@ def residual_plot(predictions: pl.DataFrame, prop: Property) -> Figure:
         )
         axes.set_title(plain(part["model"][0]), size=10)
         side = axes.inset_axes((1.01, 0, 0.15, 1), sharey=axes)
-        side.hist(residuals, 25, (-reach, reach), orientation="horizontal", color=BLUE)
+        side.hist(residuals, 25, range=(-reach, reach), orientation="horizontal", color=BLUE)
         side.set_axis_off()
     return figure
 

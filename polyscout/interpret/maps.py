@@ -6,14 +6,18 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LogNorm, to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 from sklearn.decomposition import PCA
 
+from polyscout import pages
+from polyscout.chem.drawing import sketch
+from polyscout.chem.identity import Structure
 from polyscout.data.properties import Property
 from polyscout.models.dataset import Vector
 from polyscout.models.neighbours import is_environment
@@ -21,6 +25,7 @@ from polyscout.plotting import BLUE, PALETTE, RED, SKY, new_axes, plain, propert
 
 MOST_POINTS = 4000  # Up to here UMAP finds the neighbours exactly.
 _DIMENSIONS = 40
+_HOVER = "{how}{value:.3g} {unit}\n{name}\n{kind}\nFrom {source}"
 _MARKERS = "os^D"
 
 
@@ -75,12 +80,22 @@ def category_map(points: pl.DataFrame, column: str, method: str = "UMAP") -> Fig
         part, label = points.filter(pl.col(column) == name), plain(f"{name[:40]} ({count:,})")
         if name in ("hits", "picked"):
             axes.scatter(
-                part["x"], part["y"], 60, RED, "*", lw=0.3, edgecolors="k", zorder=3, label=label
+                part["x"],
+                part["y"],
+                60,
+                RED,
+                marker="*",
+                lw=0.3,
+                edgecolors="k",
+                zorder=3,
+                label=label,
             )
         else:
             colour = SKY if name == "library" else PALETTE[number % len(PALETTE)]
             marker = _MARKERS[number // len(PALETTE) % len(_MARKERS)]
-            axes.scatter(part["x"], part["y"], 10, colour, marker, lw=0, alpha=0.75, label=label)
+            axes.scatter(
+                part["x"], part["y"], 10, colour, marker=marker, lw=0, alpha=0.75, label=label
+            )
     figure.legend(loc="outside right upper", frameon=False, fontsize=8, markerscale=1.5)
     return figure
 
@@ -120,3 +135,40 @@ def class_distribution(points: pl.DataFrame, prop: Property) -> Figure:
     property_axis(axes, "x", prop.scale)
     axes.set_xlabel(plain(prop.label))
     return figure
+
+
+def map_page(points: pl.DataFrame, structures: list[Structure], prop: Property) -> str:
+    """The map as HTML, which draws a structure when it is pointed at."""
+    scaled = prop.to_scale(points["value"].to_numpy())
+    colours = map(to_hex, colormaps["viridis"]((scaled - scaled.min()) / (np.ptp(scaled) or 1)))
+    placed = points.with_columns(
+        (
+            (pl.col(axis) - pl.col(axis).min()) / (pl.col(axis).max() - pl.col(axis).min()) * span
+        ).round()
+        for axis, span in (("x", 1000), ("y", 800))
+    )
+    sketches = [sketch(each) for each in structures] or [{"atoms": [], "bonds": []}] * len(points)
+    rows = [
+        {key: row[key] for key in ("x", "y", "source")}
+        | {
+            "colour": colour,
+            **drawn,
+            "text": _HOVER.format(
+                unit=prop.unit,
+                name=row["smiles"] or row["material_id"],
+                kind=row.get("class", ""),
+                how="Predicted " * row["predicted"],
+                **row,
+            ),
+        }
+        for row, colour, drawn in zip(placed.to_dicts(), colours, sketches, strict=True)
+    ]
+    scale = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, 8))]
+    return pages.render(
+        "map.html",
+        points=rows,
+        prop=prop,
+        colours=scale,
+        low=points["value"].min(),
+        high=points["value"].max(),
+    )

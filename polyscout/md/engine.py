@@ -4,8 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -16,10 +14,9 @@ from itertools import pairwise
 from pathlib import Path
 from threading import Event
 
+from polyscout.children import child
 from polyscout.errors import PolyscoutError
 
-# Runs the command beside a reader of our pipe, which ends the whole group if the pipe closes.
-_GUARD = 'exec 3<&0; (read _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
 _BUNDLED = (sys.executable, "-P", "-c", "from lammps.executable import lmp; lmp()")
 SILENCE_LIMIT_S = 300.0
 
@@ -82,22 +79,11 @@ class Engine:
         """Run a script in its folder, with the log beside it. Returns the CPU seconds used."""
         log, screen = script.with_suffix(".log"), script.with_suffix(".out")
         log.unlink(missing_ok=True)
-        with screen.open("wb") as output:
-            process = subprocess.Popen(
-                ["sh", "-c", _GUARD, "sh", *self.command, "-in", script.name, "-log", log.name],
-                cwd=script.parent,
-                env={"OMP_NUM_THREADS": "1", **os.environ, "PATH": _path()},
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-        with process:
-            try:
-                status, cpu_s = _watch(process.pid, log, screen, deadline, stop, on_step)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+        command = [*self.command, "-in", script.name, "-log", log.name]
+        with child(
+            command, screen, {"OMP_NUM_THREADS": "1", **os.environ, "PATH": _path()}
+        ) as process:
+            status, cpu_s = _watch(process.pid, log, screen, deadline, stop, on_step)
         if status or "Total wall time" not in _tail(log):
             said = re.findall(r"^ERROR.*", f"{_tail(screen)}\n{_tail(log)}", re.MULTILINE)
             cause = said[0] if said else f"exit status {status}, and no complete log"

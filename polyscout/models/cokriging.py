@@ -7,6 +7,7 @@ The result is a `Blend`, which screens as fast as one of a single level.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve
@@ -70,7 +71,11 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     same = material[:, None] == material
     # What the descriptors miss is larger in a material that has more of everything.
     size = (linear[-1] ** 2).sum(axis=1) + 0.1
-    kernels = [neighbours.similarity(x), *(part @ part.T for part in linear), same * size]
+    kernels: list[Any] = [
+        neighbours.similarity(x),
+        *(part @ part.T for part in linear),
+        same * size,
+    ]
 
     some = _some(rows, level, _TUNING_ROWS, 0, seed)
     couplings = _couplings([k[np.ix_(some, some)] for k in kernels], y[some], level[some])

@@ -44,6 +44,10 @@ class Dataset:
             lower=lower,
         )
 
+    def of_sources(self, sources: set[str]) -> "Dataset":
+        own = replace(self, lower=None).take(np.flatnonzero(self.rows["source_id"].is_in(sources)))
+        return replace(own, lower=self.lower and self.lower.of_sources(sources))
+
     def with_lower(self) -> tuple["Dataset", Index]:
         """The rows of all levels, and a number for each row's level: 0 for the target."""
         if not self.lower or self.lower.rows.is_empty():

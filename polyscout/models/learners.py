@@ -113,7 +113,10 @@ def make_regressor(
 def fit_regressor(
     regressor: Any, x: Vector, y: Vector, groups: Index, levels: Index | None = None
 ) -> Any:
-    extras = {BlendRegressor: {"groups": groups}, ErrorCorrection: {"levels": levels}}
+    extras: dict[type, dict[str, Any]] = {
+        BlendRegressor: {"groups": groups},
+        ErrorCorrection: {"levels": levels},
+    }
     try:
         return regressor.fit(x, y, **extras.get(type(regressor), {}))
     except (ValueError, TypeError) as error:

@@ -55,15 +55,17 @@ class Neighbours:
         weight = np.sqrt(share / max(share.sum(), 1e-12)) / _LENGTH_SCALE
         scaling = [roots.mean(axis=0), np.where(varies, roots.std(axis=0) + 1e-30, 1), weight]
         centre, spread, weight = (part.astype(np.float32) for part in scaling)
-        scaled = cls(dense, sparse, fill, low - margin, high + margin, centre, spread, weight, x, x)
-        points, counts = scaled.references(x)
-        return replace(scaled, points=points, counts=counts)
+        return cls(
+            dense, sparse, fill, low - margin, high + margin, centre, spread, weight, x, x
+        ).against(x)
 
-    def references(self, x: Matrix) -> tuple[Matrix, Matrix]:
-        """The `points` and `counts` of some materials."""
+    def against(self, x: Matrix) -> "Neighbours":
+        """The same measure, with these materials as those to compare with."""
         points = _scaled(self.filled(x), self.centre, self.spread, self.weight)
         counts = np.sqrt(np.nan_to_num(x[:, self.sparse]))
-        return np.ascontiguousarray(points.T), np.ascontiguousarray(counts.T)
+        return replace(
+            self, points=np.ascontiguousarray(points.T), counts=np.ascontiguousarray(counts.T)
+        )
 
     def save(self, folder: Path, **others: Any) -> None:
         """Together with the other arrays of a model."""

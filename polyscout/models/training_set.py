@@ -1,6 +1,6 @@
 """The rows that a model was fitted to, kept beside it for explanations, neighbours and lineage."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +65,7 @@ class Nearest:
 
     def __init__(self, fitted: Fitted, training: TrainingSet) -> None:
         self.fitted, self.materials = fitted, training.materials
-        points, counts = fitted.neighbours.references(fitted.space(training.x))
-        self.neighbours = replace(fitted.neighbours, points=points, counts=counts)
+        self.neighbours = fitted.neighbours.against(fitted.space(training.x))
 
     def columns(self, x: NDArray[Any], count: int) -> pl.DataFrame:
         similarity = np.nan_to_num(self.neighbours.similarity(self.fitted.space(x)))

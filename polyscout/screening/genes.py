@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from polyscout.data.properties import Property
 from polyscout.models.dataset import Vector
@@ -24,7 +26,7 @@ def kinds_of(columns: Sequence[str]) -> dict[str, list[str]]:
     return kinds
 
 
-def _carriers(genes: pl.DataFrame) -> Iterator[tuple[str, np.ndarray]]:  # type: ignore[type-arg]
+def _carriers(genes: pl.DataFrame) -> Iterator[tuple[str, NDArray[np.bool_]]]:
     """Each gene of these sites, and the rows that have it at any of them."""
     for gene in pl.concat(genes.get_columns()).drop_nulls().unique().sort():
         yield (
@@ -98,7 +100,11 @@ def gene_plot(effects: pl.DataFrame, genes: pl.DataFrame, values: Vector, prop: 
     steps, carriers = np.linspace(0.002, 0.998, 200), dict(_carriers(genes))
     for number, (gene, name) in enumerate(zip(effects["gene"], names, strict=True)):
         turn, colour = divmod(number, len(PALETTE) - 1)
-        style = {"color": PALETTE[colour], "ls": ("-", "--", ":", "-.")[turn % 4], "lw": 1.2}
+        style: dict[str, Any] = {
+            "color": PALETTE[colour],
+            "ls": ("-", "--", ":", "-.")[turn % 4],
+            "lw": 1.2,
+        }
         curves.plot(np.quantile(values[carriers[gene]], steps), steps, label=name, **style)
     curves.plot(np.quantile(values, steps), steps, "k", lw=2.2, label="all")
     curves.set(xlabel=plain(prop.label), ylabel="Cumulative share")

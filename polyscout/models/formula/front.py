@@ -113,9 +113,9 @@ def _search(values: dict[str, Vector], y: Vector, effort: Effort, seed: int) -> 
     def evolve(stage: int, grid: list[tuple[Any, ...]]) -> None:
         progress.report("Searching for formulas", stage, 3)
         searches = (
-            Search(inputs, {k: values[k] for k in _symbols_in(inputs)}, target, stage == 0, *rest,
+            Search(inputs, {k: values[k] for k in _symbols_in(inputs)}, target, stage == 0, functions, parsimony,
                    effort.population, effort.generations, (seed + 100 * stage + number) % 2**31)
-            for number, ((inputs, target), *rest) in enumerate(grid)
+            for number, ((inputs, target), functions, parsimony) in enumerate(grid)
         )  # fmt: skip
         for parts in parallel_map(Search.run, searches):
             library.add(parts)

@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     owner: Any  # Each atom's graph.
     weight: Any  # The rest are by graph.
     level: Any
-    index: Any  # Its place among all graphs, or -1.
+    place: Any  # Among all graphs, or -1.
 
 
 def _one_hot(values: Array, count: int) -> Array:
@@ -93,7 +93,8 @@ def _joined(graphs: Sequence[Encoded], levels: Array, members: list[int], load: 
     batch = Batch(
         np.zeros((atoms, ATOM_WIDTH), "f4"),
         np.zeros((edges, BOND_WIDTH), "f4"),
-        *np.full((2, edges), atoms - 1, "i4"),
+        np.full(edges, atoms - 1, "i4"),
+        np.full(edges, atoms - 1, "i4"),
         np.arange(edges, dtype="i4"),
         np.full(atoms, _GRAPHS - 1, "i4"),
         np.zeros(_GRAPHS, "f4"),
@@ -116,5 +117,5 @@ def _joined(graphs: Sequence[Encoded], levels: Array, members: list[int], load: 
         )
         batch.reverse[links] = graph.reverse + links.start
         batch.weight[number], batch.level[number] = graph.weight, levels[index]
-        batch.index[number] = index
+        batch.place[number] = index
     return batch

@@ -19,7 +19,7 @@ def outputs(kind: str, weights: Weights, graphs: Sequence[Encoded], levels: Inde
     """Standardised, for each graph at its level."""
     values = np.empty(len(graphs) + 1)  # The padding goes last.
     for batch in batches(graphs, levels, range(len(graphs))):
-        values[batch.index] = forward(kind, weights, batch)
+        values[batch.place] = forward(kind, weights, batch)
     return values[:-1]
 
 

@@ -32,7 +32,7 @@ class Schedule(Settings):
 def _step(kind: str, state: Any, batch: Batch, y: jax.Array, rate: float) -> tuple[Any, jax.Array]:
     def loss(weights: Weights) -> jax.Array:
         misses = optax.huber_loss(forward(kind, weights, batch), y)
-        return jnp.where(batch.index >= 0, misses, 0).sum() / len(y)
+        return jnp.where(batch.place >= 0, misses, 0).sum() / len(y)
 
     weights, averaged, moments = state
     value, gradient = jax.value_and_grad(loss)(weights)
@@ -72,7 +72,7 @@ def fit_network(learner: Learner, target: Dataset, seed: int) -> Network:
     for epoch in range(schedule.epochs):
         rate, losses = schedule.learning_rate * 0.1 ** (epoch / schedule.epochs), []
         for batch in batches(graphs, level, rng.permutation(training)):
-            state, loss = _step(kind, state, batch, y[batch.index], rate)
+            state, loss = _step(kind, state, batch, y[batch.place], rate)
             losses.append(loss)
         predicted = outputs(kind, state[1], [graphs[row] for row in judged], level[judged])
         curve.append(

@@ -1,0 +1,131 @@
+"""The campaign flow. All its state is in the store, so it resumes wherever it was stopped."""
+
+from pathlib import Path
+
+import polars as pl
+
+from polyscout import progress
+from polyscout.campaigns.report import Progress
+from polyscout.campaigns.settings import Campaign
+from polyscout.chem.identity import Structure
+from polyscout.data.table import Source
+from polyscout.errors import PolyscoutError
+from polyscout.flows.common import pipeline
+from polyscout.flows.retrain import retrain_property
+from polyscout.flows.screen import run_screen
+from polyscout.flows.simulate import run_simulations
+from polyscout.flows.train import train_flow
+from polyscout.md.engine import Engine
+from polyscout.md.protocol import Protocol
+from polyscout.models.recipe import load_recipe
+from polyscout.models.trained import read_info
+from polyscout.screening.enumeration import BUILT_IN, load_library, structures
+from polyscout.settings import digest
+from polyscout.store.campaigns import end_round, enrol, progress_of
+from polyscout.store.datasets import find_target, suited
+from polyscout.store.models import champion, champion_or_none
+from polyscout.store.simulations import Simulation, announce
+from polyscout.store.workspace import Workspace
+from polyscout.tasks.campaign import (
+    CampaignReport,
+    ask_the_lab,
+    pick_batch,
+    snapshot_round,
+    write_report,
+)
+
+
+def run_campaign(workspace: Workspace, campaign: Campaign) -> CampaignReport:
+    prop = find_target(workspace, campaign.property, campaign.fidelity).prop
+    limited = [read_info(champion(workspace, name)).prop for name in campaign.filters.limits]
+    if any(each.features for each in (prop, *limited)):
+        raise PolyscoutError(
+            "A campaign needs properties that have structures. Use screen for the others."
+        )
+    if prop.positive and campaign.target is not None and campaign.target <= 0:
+        raise PolyscoutError(f"The target must be above 0, as {prop.name} is.")
+    with workspace.exclusive(
+        f"campaign-{digest(campaign.name)}", f"running the campaign {campaign.name}"
+    ):
+        return campaign_flow(workspace, campaign)
+
+
+@pipeline
+def campaign_flow(workspace: Workspace, campaign: Campaign) -> CampaignReport:
+    """Screen, pick, verify and retrain, round after round."""
+    enrol(workspace, campaign)
+    library = None
+    while True:
+        it = progress_of(workspace, campaign.name)
+        if it.rounds["done"].all():
+            for snapshot in it.rounds["snapshot"].tail(1):
+                snapshot_round(workspace, snapshot)
+            if len(it.rounds) >= campaign.rounds or len(it.picks) >= campaign.budget:
+                break
+            library = _library(campaign) if library is None else library
+            if not _begin_round(workspace, it, library):
+                progress.log.warning("The library has no more candidates that pass the filters.")
+                break
+            continue
+        picks = it.picks.filter(round=len(it.rounds))
+        if protocol := campaign.verify.protocol:
+            _simulate(workspace, protocol, campaign.verify.level, picks)
+        elif sheet := ask_the_lab(workspace, it, picks):
+            return write_report(workspace, campaign.name, sheet)
+        _current_model(workspace, campaign)
+        end_round(workspace, campaign, len(it.rounds))
+        write_report(workspace, campaign.name)
+    return write_report(workspace, campaign.name)
+
+
+def _library(campaign: Campaign) -> Source:
+    if campaign.library.lower() in BUILT_IN or campaign.library.lower().endswith((".yaml", ".yml")):
+        return pl.concat(structures(load_library(campaign.library))).select("smiles")
+    return Path(campaign.library)
+
+
+def _current_model(workspace: Workspace, campaign: Campaign) -> Path:
+    """The model in use, after training or retraining as the campaign needs."""
+    target, folder = (
+        find_target(workspace, campaign.property, campaign.fidelity),
+        champion_or_none(workspace, campaign.property),
+    )
+    info = folder and read_info(folder)
+    wanted = (
+        load_recipe(campaign.recipe)
+        if campaign.recipe
+        else info.recipe
+        if info
+        else load_recipe("default")
+    )
+    recipe = suited(workspace, target, wanted)
+    other_level = campaign.fidelity and info and info.fidelity != target.fidelity
+    if not info or other_level or suited(workspace, target, info.recipe) != recipe:
+        train_flow(workspace, target, recipe)
+    elif decision := retrain_property(workspace, target.prop.name):
+        progress.log.info(f"{decision['property']}: {decision['reason']}")
+    return champion(workspace, campaign.property)
+
+
+def _begin_round(workspace: Workspace, it: Progress, library: Source) -> bool:
+    campaign = it.campaign
+    progress.log.info(f"Round {len(it.rounds) + 1} of {campaign.rounds}")
+    folder, name = _current_model(workspace, campaign), Path(campaign.library).name
+    screened = run_screen(
+        workspace, folder, library, 1, name=name, smiles_column=campaign.smiles_column
+    )
+    funnel = {"in the library": screened.rows, "valid and distinct": screened.materials}
+    return pick_batch(workspace, it, folder, screened.screen_id, funnel)
+
+
+def _simulate(workspace: Workspace, protocol: Protocol, level: str, picks: pl.DataFrame) -> None:
+    """If no simulation even starts, the set-up is at fault, and the budget is not spent on it."""
+    plans = [
+        Simulation(protocol, level, Structure.from_smiles(text), text) for text in picks["smiles"]
+    ]
+    announce(workspace, plans)
+    runs = list(run_simulations(workspace, plans, Engine.find()).values())
+    if not any(run.outcome for run in runs) and all("-relax" in (run.error or "") for run in runs):
+        raise PolyscoutError(
+            f"Every simulation of this round failed at its start: {runs[0].error}. Mend that, and run this again."
+        )

@@ -1,0 +1,294 @@
+"""Quick views of a workspace, for the dashboard and for notebooks. None of them writes."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+
+from polyscout import pages
+from polyscout.api.campaigns import material_id
+from polyscout.api.rows import predict
+from polyscout.campaigns.filters import sieves, sift
+from polyscout.campaigns.report import Progress
+from polyscout.campaigns.settings import Filters
+from polyscout.chem.drawing import structure_svg
+from polyscout.chem.identity import Structure, read_structures
+from polyscout.data.measurements import Batch, Layout, read_measurements
+from polyscout.data.output import write_table
+from polyscout.data.table import Source, open_table
+from polyscout.interpret.level_plots import violin_plot
+from polyscout.screening.shortlist import sa_scores
+from polyscout.settings import Settings, digest, validated
+from polyscout.store import campaigns as stored_campaigns
+from polyscout.store.lineage import trace
+from polyscout.store.models import champion_or_none, model_folder, safe_name
+from polyscout.store.properties import require, resolve
+from polyscout.store.simulations import under_way
+from polyscout.store.sql import select
+from polyscout.store.workspace import Location, Workspace
+
+MOST_DOWNLOADED = 500
+_MOST_LISTED, _NEAREST, _LOG_CHARACTERS = 2000, 4, 6000
+
+
+class View(Settings):
+    """Which candidates to show. The value is the verified one where there is one."""
+
+    low: float | None = None
+    high: float | None = None
+    max_sa_score: float | None = None
+    substructure: str = ""
+    in_domain: bool = False
+
+
+@dataclass(frozen=True)
+class Material:
+    material_id: str
+    smiles: str | None
+    drawing: str | None
+    label: str  # The property's.
+    prediction: dict[str, Any] | None
+    neighbours: pl.DataFrame
+    measurements: pl.DataFrame  # Of every property.
+    plots: dict[str, Path]
+    lineage: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class PropertyData:
+    distribution: str  # A picture.
+    sources: pl.DataFrame
+    conflicts: pl.DataFrame
+    rejected: pl.DataFrame
+    map_page: str | None  # The HTML of the last map drawn.
+
+
+def warm_up() -> None:
+    """Load what the first view would otherwise wait for."""
+    sa_scores(["*CC*"])
+    pictures(
+        [
+            violin_plot(
+                {"": pl.Series([1.0, 2.0]).to_numpy()}, resolve(Workspace.open(), "density")[0]
+            )
+        ]
+    )
+
+
+def pictures(figures: Iterable[Figure], size: tuple[float, float] | None = None) -> list[str]:
+    listed = list(figures)
+    for figure in listed if size else ():
+        figure.set_size_inches(size or (0, 0))
+    return [pages.data_uri(figure) for figure in listed]
+
+
+def file_content(rows: pl.DataFrame, suffix: str) -> bytes:
+    with TemporaryDirectory() as folder:
+        write_table([rows], path := Path(folder) / f"table{suffix}")
+        return path.read_bytes()
+
+
+def cards(rows: pl.DataFrame, name: str, *, workspace: Location = None) -> str:
+    """HTML with a drawing and the values of each row."""
+    drawings = [
+        each and structure_svg(each, 300, 130) for each in read_structures(rows["smiles"])[0]
+    ]
+    listed = [
+        row | {"drawing": drawing} for row, drawing in zip(rows.to_dicts(), drawings, strict=True)
+    ]
+    return pages.render("cards.html", rows=listed, prop=require(Workspace.open(workspace), name))
+
+
+def campaigns(*, workspace: Location = None) -> list[str]:
+    return stored_campaigns.campaign_names(Workspace.open(workspace))
+
+
+def campaign_progress(name: str, *, workspace: Location = None) -> Progress:
+    return stored_campaigns.progress_of(Workspace.open(workspace), name)
+
+
+def screens(*, workspace: Location = None) -> pl.DataFrame:
+    """Those that belong to no campaign, the latest first."""
+    sql = "FROM screens ANTI JOIN rounds USING (screen_id) ORDER BY created DESC LIMIT 100"
+    return select(Workspace.open(workspace), sql)
+
+
+def candidates(
+    screen_id: str,
+    view: View,
+    count: int,
+    *,
+    minimize: bool = False,
+    picks: pl.DataFrame | None = None,
+    patience: int = 600,
+    workspace: Location = None,
+) -> tuple[pl.DataFrame, int]:
+    """The best of a screen, or of a campaign's `picks`, that pass; and how many were examined.
+
+    The filters on structure look at no more than the best `patience`.
+    """
+    low, high = (
+        -math.inf if view.low is None else view.low,
+        math.inf if view.high is None else view.high,
+    )
+    if picks is None:
+        sql = f"""SELECT material_id, smiles, prediction, lower, upper, in_domain FROM predictions
+                  WHERE screen_id = ? AND prediction BETWEEN ? AND ? AND (in_domain OR NOT ?)
+                  ORDER BY prediction {"ASC" if minimize else "DESC"}, row LIMIT ?"""
+        rows = select(
+            Workspace.open(workspace), sql, screen_id, low, high, view.in_domain, patience
+        )
+        rows = rows.unique("material_id", keep="first", maintain_order=True)
+    else:
+        rows = picks.filter(pl.coalesce("verified", "prediction").is_between(low, high))
+    if rows["smiles"].has_nulls():
+        return rows.head(count), len(rows)
+    wanted = {
+        "in_domain": view.in_domain,
+        "require": view.substructure.split(),
+        "max_sa_score": view.max_sa_score,
+    }
+    passed, counts = sift(rows, sieves(validated(Filters, wanted, "The filter")), count)
+    scores = pl.Series(sa_scores(passed["smiles"].head(count).to_list()), dtype=pl.Float64)
+    return passed.head(count).with_columns(sa_score=scores), next(iter(counts.values()))
+
+
+def material(text: str, name: str, *, workspace: Location = None) -> Material:
+    """`text` is a SMILES or a material id."""
+    opened, key = Workspace.open(workspace), material_id(text)
+    sql = """SELECT canonical_smiles FROM materials WHERE material_id = $1
+             UNION ALL SELECT smiles FROM predictions WHERE material_id = $1 LIMIT 1"""
+    written = (
+        next(iter(select(opened, sql, key).to_series()), None) if key == text.strip() else text
+    )
+    structure, prop = Structure.from_smiles(written) if written else None, require(opened, name)
+    prediction, neighbours = None, []
+    if written and not prop.features and champion_or_none(opened, name):
+        row = predict(name, [written], neighbours=_NEAREST, workspace=opened).row(0, named=True)
+        prediction = None if row["error"] else row
+        neighbours = [
+            {
+                "smiles": row[f"neighbour_{n}"],
+                **{k: row[f"neighbour_{n}_{k}"] for k in ("value", "fidelity", "similarity")},
+            }
+            for n in range(1, 1 + _NEAREST * bool(prediction))
+        ]
+    sql = """SELECT property, value, uncertainty, unit, fidelity, usable, source, row FROM measurements
+             WHERE material_id = ? ORDER BY ALL"""
+    measurements = select(opened, sql, key)
+    sql = "SELECT DISTINCT simulation_id, protocol, fidelity FROM simulations WHERE material_id = ? ORDER BY ALL"
+    plots = {
+        f"{protocol} at level {level}: {path.stem} ({run[-4:]})": path
+        for run, protocol, level in select(opened, sql, key).rows()
+        for path in sorted(_simulation_folder(opened, run).glob("*.png"))
+    }
+    return Material(
+        key,
+        structure.smiles if structure else None,
+        structure_svg(structure, 520, 200) if structure else None,
+        prop.label,
+        prediction,
+        pl.DataFrame(neighbours),
+        measurements,
+        plots,
+        trace(opened, prop, key),
+    )
+
+
+def model_history(
+    name: str, servers: Mapping[str, str] = {}, *, workspace: Location = None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The models and the retraining decisions, the latest first; with links if the `servers` are known."""
+    opened = Workspace.open(workspace)
+    sql = """SELECT version, model_id IN (SELECT model_id FROM champions) AS champion, recipe, fidelity,
+                    materials, r2, rmse, coverage, created, model_id, flow_run_id
+             FROM models WHERE property = ? ORDER BY created DESC"""
+    rows = select(opened, sql, name)
+    pages_of = {
+        "MLflow": f"/#/models/{quote(safe_name(name))}/versions/"
+        + pl.col("version").cast(pl.String),
+        "Prefect": "/runs/flow-run/" + pl.col("flow_run_id"),
+    }
+    links = {
+        key: servers[key.lower()] + page for key, page in pages_of.items() if key.lower() in servers
+    }
+    folders = pl.Series(
+        "folder", [str(model_folder(opened, each)) for each in rows["model_id"]], pl.String
+    )
+    sql = """SELECT created, reason, new_rows, drift, new_coverage, new_outside, new_bias FROM decisions
+             WHERE property = ? ORDER BY created DESC"""
+    return rows.with_columns(folders, **links).drop("model_id", "flow_run_id"), select(
+        opened, sql, name
+    )
+
+
+def preview(source: Source, name: str, *, workspace: Location = None, **layout: Any) -> Batch:
+    """What `ingest` would read from a table."""
+    options, (prop, stored) = (
+        validated(Layout, layout, "The options"),
+        resolve(Workspace.open(workspace), name),
+    )
+    return read_measurements(open_table(source, options.wanted(prop)), options, prop, stored)
+
+
+def data_of(name: str, *, workspace: Location = None) -> PropertyData:
+    opened = Workspace.open(workspace)
+    prop = require(opened, name)
+    sql = """SELECT fidelity, list(value) FROM (FROM measurements WHERE property = ?
+             QUALIFY row_number() OVER (PARTITION BY fidelity ORDER BY material_id) <= 2000)
+             GROUP BY ALL ORDER BY count(*) DESC LIMIT 8"""
+    levels = {
+        level: prop.to_scale(np.array(values))
+        for level, values in select(opened, sql, prop.name).rows()
+    }
+    queries = (
+        """SELECT measurements.source, fidelity, count(*) AS measurements, any_value(credit) AS credit
+           FROM measurements JOIN sources USING (source_id)
+           WHERE measurements.property = ? GROUP BY ALL ORDER BY 3 DESC""",
+        "SELECT * EXCLUDE (property, material_id) FROM conflicts WHERE property = ? ORDER BY highest - lowest DESC",
+        """SELECT source, row, reason, cells FROM rejected
+           WHERE source_id IN (SELECT source_id FROM sources WHERE property = ?) ORDER BY source, row""",
+    )
+    sources, conflicts, rejected = (
+        select(opened, f"{sql} LIMIT {_MOST_LISTED}", prop.name) for sql in queries
+    )
+    page = opened.root / "reports" / f"map-{digest(prop.name)}" / "map.html"
+    drawn = page.read_text("utf-8") if page.exists() else None
+    return PropertyData(
+        pictures([violin_plot(levels, prop)], (6, 3.6))[0], sources, conflicts, rejected, drawn
+    )
+
+
+def simulations(*, workspace: Location = None) -> pl.DataFrame:
+    """Each simulation's latest state: queued, running, done, failed or timed out."""
+    opened = Workspace.open(workspace)
+    sql = """SELECT simulation_id, status, smiles, protocol, fidelity, value, stderr, converged, cpu_s,
+                    created AS ended, error
+             FROM simulations QUALIFY created = max(created) OVER (PARTITION BY simulation_id) ORDER BY created DESC"""
+    ended = select(opened, sql)
+    active = under_way(opened, dict(ended["simulation_id", "ended"].rows()))
+    rows = pl.concat([ended.clear(), active, ended], how="diagonal_relaxed")
+    return rows.unique("simulation_id", keep="first", maintain_order=True)
+
+
+def _simulation_folder(workspace: Workspace, simulation_id: str) -> Path:
+    return workspace.root / "simulations" / Path(simulation_id).name
+
+
+def simulation_log(simulation_id: str, *, workspace: Location = None) -> str:
+    """The end of what LAMMPS wrote last."""
+    folder = _simulation_folder(Workspace.open(workspace), simulation_id)
+    logs = sorted(
+        [*folder.glob("*.log"), *folder.glob("*.out")],
+        key=lambda path: (path.stem, path.stat().st_size),
+    )
+    return (
+        logs[-1].read_text(errors="replace")[-_LOG_CHARACTERS:] if logs else "LAMMPS wrote no log."
+    )

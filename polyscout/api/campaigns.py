@@ -1,0 +1,103 @@
+"""Verbs for the long run: campaigns, retraining and lineage."""
+
+import re
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from polyscout import progress
+from polyscout.campaigns.settings import CampaignSource, load_campaign
+from polyscout.chem.identity import Structure
+from polyscout.errors import PolyscoutError
+from polyscout.flows.engine import orchestrated
+from polyscout.models.challenge import TOLERANCE
+from polyscout.store import models
+from polyscout.store.datasets import find_target
+from polyscout.store.lineage import trace
+from polyscout.store.properties import require
+from polyscout.store.workspace import Location, Workspace
+
+if TYPE_CHECKING:
+    from polyscout.flows.retrain import RetrainReport
+    from polyscout.tasks.campaign import CampaignReport
+
+
+def campaign(
+    source: CampaignSource, *, wait: bool = False, workspace: Location = None
+) -> "CampaignReport":
+    """Run or resume the campaign in a YAML file, or in a dictionary of the same keys.
+
+    It returns when it has to wait for the lab; with `wait`, it goes on whenever the sheet is saved.
+    """
+    settings, opened = load_campaign(source), Workspace.open(workspace)
+    while True:
+        with orchestrated(opened):
+            from polyscout.flows.campaign import run_campaign
+
+            report = run_campaign(opened, settings)
+        if not (wait and report.waiting_for):
+            return report
+        progress.log.info(f"Waiting for {report.waiting_for} to be filled in.")
+        _wait_for_change(report.waiting_for)
+
+
+def _wait_for_change(sheet: Path) -> None:
+    def state() -> list[int]:
+        return [
+            path.stat().st_mtime_ns for path in sheet.parent.iterdir() if path.stem == sheet.stem
+        ]
+
+    before = state()
+    while state() == before:
+        time.sleep(1)
+    time.sleep(2)  # For the saving to end.
+
+
+def retrain(*, tolerance: float = TOLERANCE, workspace: Location = None) -> "RetrainReport":
+    """Ingest the inbox, and retrain the properties whose data have changed.
+
+    A new model is refused if its RMSE is shown to be larger by more than the share `tolerance`.
+    """
+    if not tolerance >= 0:
+        raise PolyscoutError("The tolerance is a share of the RMSE, from 0 up.")
+    opened = Workspace.open(workspace)
+    with orchestrated(opened):
+        from polyscout.flows.retrain import retrain_flow
+
+        return retrain_flow(opened, tolerance)
+
+
+def rollback(name: str, *, version: int | None = None, workspace: Location = None) -> int:
+    """Go back to the model before the one in use, or to a version. Returns the version now in use."""
+    from polyscout.store.tracking import Tracker
+
+    opened = Workspace.open(workspace)
+    chosen = models.roll_back(
+        opened, find_target(opened, name).data_state, require(opened, name).name, version
+    )
+    Tracker(opened).follow_champions()
+    return chosen
+
+
+def lineage(name: str, material: str, *, workspace: Location = None) -> pl.DataFrame:
+    """All that the predictions and measurements of a SMILES or material id rest on."""
+    opened = Workspace.open(workspace)
+    found = trace(opened, require(opened, name), material_id(material))
+    if found.is_empty():
+        raise PolyscoutError(
+            f"{material[:100]} has been neither screened nor measured for {name}. Screen it first."
+        )
+    return found
+
+
+def material_id(material: str) -> str:
+    if re.fullmatch(r"[A-Z]-[0-9a-f]{16,}", material.strip()):
+        return material.strip()
+    try:
+        return Structure.from_smiles(material).material_id
+    except ValueError as error:
+        raise PolyscoutError(
+            f"{material[:100]} is no material id, and as a SMILES: {error}."
+        ) from None

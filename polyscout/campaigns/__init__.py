@@ -1,0 +1,1 @@
+"""The science of campaigns: their settings, their choices and their report."""

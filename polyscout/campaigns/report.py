@@ -1,0 +1,191 @@
+"""How a campaign stands: its tables, figures and page."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter, MaxNLocator
+
+from polyscout import pages
+from polyscout.campaigns.settings import Campaign
+from polyscout.chem.drawing import structure_svg
+from polyscout.chem.identity import Structure
+from polyscout.data.properties import Property
+from polyscout.plotting import BLUE, GREY, PALETTE, RED, new_axes, plain, property_axis
+
+_DRAWN = 24
+
+
+@dataclass(frozen=True)
+class Progress:
+    campaign: Campaign
+    prop: Property
+    rounds: pl.DataFrame  # Each with its model, screen, funnel, target, snapshot and `done`.
+    picks: pl.DataFrame  # Best first, with `verified`, `verified_stderr`, `hit` and `status`.
+
+    @property
+    def by_round(self) -> pl.DataFrame:
+        best = (
+            pl.col("verified").min()
+            if self.campaign.goal == "minimize"
+            else pl.col("verified").max()
+        )
+        covered = pl.col("verified").is_between("lower", "upper")
+        counts = self.picks.group_by("round").agg(
+            picked=pl.len(), verified=pl.col("verified").count(), hits=pl.col("hit").sum(),
+            hit_rate=pl.col("hit").mean(), in_interval=covered.sum(), best=best,
+        )  # fmt: skip
+        facts = self.rounds.select("round", "model_version", "done", "snapshot")
+        return counts.join(facts, "round").sort("round")
+
+    @property
+    def funnel(self) -> pl.DataFrame:
+        """A row for each step, and a column for each round."""
+        outcomes = self.by_round.select("picked", "verified", "hits").to_dicts()
+        rows = [
+            {"round": f"round {number}", "step": step, "count": count}
+            for (number, funnel), outcome in zip(
+                self.rounds["round", "funnel"].rows(), outcomes, strict=True
+            )
+            for step, count in (json.loads(funnel) | outcome).items()
+        ]
+        return pl.DataFrame(rows).pivot("round", index="step") if rows else pl.DataFrame()
+
+    @property
+    def front(self) -> pl.DataFrame:
+        """The verified picks that no other beats on both the property and accessibility."""
+        gain = pl.col("verified") * (-1 if self.campaign.goal == "minimize" else 1)
+        ranked = self.picks.drop_nulls("verified").sort("sa_score", -gain)
+        return ranked.filter((gain > gain.cum_max().shift()).fill_null(True))
+
+    def figures(self) -> dict[str, Figure]:
+        plots = [funnel_plot] if len(self.picks) else []
+        plots += (
+            [verified_plot, hit_rate_plot, pareto_plot] if self.picks["verified"].count() else []
+        )
+        return {plot.__name__.removesuffix("_plot"): plot(self) for plot in plots}
+
+    def page(self) -> str:
+        drawn = [
+            (row, structure_svg(Structure.from_smiles(row["smiles"])))
+            for row in self.picks.head(_DRAWN).to_dicts()
+        ]
+        columns = (
+            "round",
+            "smiles",
+            "prediction",
+            "lower",
+            "upper",
+            "verified",
+            "verified_stderr",
+            "sa_score",
+            "status",
+        )
+        return pages.render(
+            "campaign.html",
+            it=self,
+            figures=self.figures(),
+            drawn=drawn,
+            listed=self.picks.select(columns),
+        )
+
+
+def funnel_plot(it: Progress) -> Figure:
+    funnel = it.funnel.select("step", pl.last()).drop_nulls()
+    steps, counts = funnel.get_columns()
+    figure, axes = new_axes()
+    axes.bar_label(
+        axes.barh(range(len(steps)), counts, color=BLUE),
+        [f"{n:,}" for n in counts],
+        padding=3,
+        size=9,
+    )
+    axes.set_yticks(range(len(steps)), [plain(step) for step in steps])
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    axes.set(
+        xlabel=f"Candidates in {counts.name}",
+        ylim=(len(steps) - 0.4, -0.6),
+        xlim=(0, 6 * counts[0]),
+    )
+    axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
+    return figure
+
+
+def verified_plot(it: Progress) -> Figure:
+    figure, axes = new_axes()
+    picks = it.picks.drop_nulls("verified")
+    for (number,), part in picks.sort("round").group_by("round", maintain_order=True):
+        bars = np.abs((part["lower", "upper"] - part["prediction"]).to_numpy().T)
+        style: dict[str, Any] = {
+            "color": PALETTE[(number - 1) % len(PALETTE)],
+            "fmt": "os^D"[(number - 1) % 4],
+            "ms": 5,
+            "lw": 0.6,
+        }
+        axes.errorbar(
+            part["verified"],
+            part["prediction"],
+            bars,
+            part["verified_stderr"].fill_null(0),
+            label=f"round {number}",
+            **style,
+        )
+    span = picks["verified", "lower", "upper"].to_numpy()
+    axes.plot([span.min(), span.max()], [span.min(), span.max()], "--", color=GREY, lw=0.8)
+    for which in "xy":
+        property_axis(axes, which, it.prop.scale)
+    axes.set(
+        xlabel=plain(f"Verified: {it.prop.label}"),
+        ylabel=plain(f"Predicted, with 90% interval: {it.prop.label}"),
+    )
+    axes.legend(frameon=False, fontsize=9)
+    return figure
+
+
+def hit_rate_plot(it: Progress) -> Figure:
+    figure, axes = new_axes()
+    rounds = it.by_round.drop_nulls("hit_rate")
+    bars = axes.bar(rounds["round"], 100 * rounds["hit_rate"], 0.6, color=BLUE)
+    axes.bar_label(
+        bars, [f"{hits} of {count}" for hits, count in rounds["hits", "verified"].rows()], size=9
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(
+        xlabel="Round",
+        ylabel="Hits among the verified (%)",
+        ylim=(0, 108),
+        xlim=(0.3, it.campaign.rounds + 0.7),
+    )
+    return figure
+
+
+def pareto_plot(it: Progress) -> Figure:
+    figure, axes = new_axes()
+    axes.errorbar(
+        it.picks["sa_score"],
+        it.picks["verified"],
+        it.picks["verified_stderr"].fill_null(0),
+        fmt="o",
+        color=BLUE,
+        ms=5,
+        lw=0.6,
+        label="verified",
+    )
+    axes.step(
+        it.front["sa_score"],
+        it.front["verified"],
+        "o-",
+        where="post",
+        color=RED,
+        mfc="none",
+        ms=11,
+        lw=1,
+        label="Pareto front",
+    )
+    axes.axhline(it.rounds["target"][-1], color=GREY, lw=0.8, ls="--", label="target")
+    axes.set(xlabel="Synthetic accessibility (1 is easy, 10 hard)", ylabel=plain(it.prop.label))
+    axes.legend(frameon=False, fontsize=9)
+    return figure

@@ -1,0 +1,19 @@
+"""Substructure search in molecules and in infinite chains."""
+
+import math
+
+from rdkit import Chem
+
+from polyscout.chem.graph import backbone_path
+from polyscout.chem.identity import Structure
+from polyscout.chem.molecule import to_mol
+
+
+def has_pattern(structure: Structure, pattern: Chem.Mol) -> bool:
+    """A match may span units. The chain's cut ends are stars, and take no part in one."""
+    units = 1 + math.ceil(pattern.GetNumAtoms() / max(len(backbone_path(structure.graph)), 1))
+    mol, options = to_mol(structure.graph, units), Chem.SubstructMatchParameters()
+    options.setExtraFinalCheck(
+        lambda _, match: all(mol.GetAtomWithIdx(at).GetAtomicNum() for at in match)
+    )
+    return bool(mol.HasSubstructMatch(pattern, options))

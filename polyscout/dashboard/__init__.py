@@ -1,0 +1,1 @@
+"""The Streamlit app. It only shows what the API gives it."""

@@ -1,0 +1,106 @@
+"""What the store holds, and adding to it."""
+
+from typing import Any
+
+import streamlit as st
+
+import polyscout
+from polyscout.api import browse
+from polyscout.dashboard import widgets
+
+
+def show() -> None:
+    st.title("Data")
+    if message := st.session_state.pop("message", None):
+        st.success(widgets.inert(message))
+    held = polyscout.status()
+    names = held.data["property"].unique(maintain_order=True).to_list()
+    if names:
+        widgets.table(held.data)
+    else:
+        widgets.first_steps()
+    with st.expander("Add measurements", expanded=not names):
+        _upload(names)
+    if names:
+        _property(widgets.choose("Property", names, "property"))
+
+
+def _done(message: str) -> None:
+    st.session_state["message"], st.session_state["uploads"] = (
+        message,
+        st.session_state.get("uploads", 0) + 1,
+    )
+    st.rerun()
+
+
+def _upload(names: list[str]) -> None:
+    upload = st.file_uploader(
+        "A table with a smiles column and a column of values",
+        widgets.TABLE_TYPES,
+        key=f"file{st.session_state.get('uploads')}",
+    )
+    first, *rest = st.columns(4)
+    name = first.text_input("Property name", names[0] if names else "", placeholder="melting_point")
+    fields = {
+        "column": "Value column, if named otherwise",
+        "unit": "Unit, if not in the header",
+        "fidelity": "Level, if not experiment",
+    }
+    options: dict[str, Any] = {
+        key: place.text_input(label) or None
+        for place, (key, label) in zip(rest, fields.items(), strict=True)
+    }
+    if not (upload and name):
+        return
+    with widgets.on_disk(upload) as path:
+        try:
+            batch = browse.preview(path, name, **options)
+        except polyscout.PolyscoutError as error:
+            st.error(widgets.inert(str(error)))
+            return
+        st.text(
+            f"{len(batch.measurements):,} measurements of {batch.prop.label} can be read; "
+            f"{len(batch.rejected):,} rows cannot."
+        )
+        widgets.table(
+            batch.measurements.select("row", "smiles", "value", "uncertainty", "fidelity").head(200)
+        )
+        if len(batch.rejected):
+            st.warning("These rows would be set aside.")
+            widgets.table(batch.rejected.head(200))
+        if st.button("Ingest", type="primary"):
+            with st.spinner("Ingesting"):
+                report = polyscout.ingest(path, name, **options)
+            _done(
+                f"Added {report.added:,} measurements; {report.already_stored:,} were already stored."
+            )
+
+
+def _property(name: str) -> None:
+    found = browse.data_of(name)
+    left, right = st.columns(2)
+    left.image(found.distribution)
+    with right:
+        st.subheader("Sources")
+        widgets.table(found.sources)
+        if st.button("Train a model on these data"):
+            with st.spinner("Training"):
+                report = polyscout.train(name)
+            _done(
+                f"Version {report.version} has R² {report.info.scores.r2:.2f} out of sample. See the Models page."
+            )
+    for title, rows in (
+        ("Repeats that conflict", found.conflicts),
+        ("Rejected rows", found.rejected),
+    ):
+        with st.expander(f"{title} ({len(rows):,})"):
+            widgets.table(rows)
+    st.subheader("Chemical map")
+    if st.button(
+        "Draw the map again" if found.map_page else "Draw the map", help="It takes about a minute."
+    ):
+        with st.spinner("Mapping"):
+            polyscout.chemical_map(name)
+        _done("The map is drawn.")
+    if found.map_page:
+        st.iframe(found.map_page, height=620)

@@ -1,0 +1,78 @@
+"""All that is known of one material."""
+
+import streamlit as st
+
+import polyscout
+from polyscout.api import browse
+from polyscout.dashboard import widgets
+
+
+def show() -> None:
+    st.title("Material")
+    held = polyscout.status()
+    if held.data.is_empty():
+        widgets.first_steps()
+        return
+    left, right = st.columns(2)
+    text = left.text_input(
+        "SMILES or material id", st.query_params.get("material", ""), placeholder="*CC*"
+    )
+    with right:
+        name = widgets.choose(
+            "Property", held.data["property"].unique(maintain_order=True).to_list(), "property"
+        )
+    if not text.strip():
+        st.info("Type a structure, or click one on another page.")
+        return
+    found = browse.material(text, name)
+    left, right = st.columns(2)
+    with left:
+        if found.drawing:
+            st.image(found.drawing)
+        st.text(f"{found.smiles or ''}\n{found.material_id}")
+    with right:
+        if row := found.prediction:
+            st.metric(widgets.inert(f"Predicted {found.label}"), f"{row['prediction']:.3g}")
+            where = "inside" if row["in_domain"] else "**outside**"
+            st.write(
+                f"90% interval {row['lower']:.3g} to {row['upper']:.3g}; {where} the model's domain."
+            )
+        else:
+            st.info(
+                "There is no prediction: it needs a structure, and a model that can describe it."
+            )
+    st.subheader("Measurements")
+    if len(found.measurements):
+        widgets.table(found.measurements)
+    else:
+        st.write("None yet.")
+    why = st.container()
+    if len(found.neighbours):
+        st.subheader("Nearest training materials")
+        widgets.cards(found.neighbours, name)
+    if found.plots:
+        st.subheader("Simulations")
+        for caption, path in found.plots.items():
+            st.image(str(path), widgets.inert(caption), 560)
+    if len(found.lineage):
+        st.subheader("Lineage")
+        widgets.table(found.lineage)
+    if found.prediction and found.smiles:
+        with why:
+            st.subheader("Why the model predicts this")
+            for column, picture in zip(
+                st.columns((3, 2)),
+                _explanation(name, found.smiles, str(polyscout.card(name))),
+                strict=False,
+            ):
+                column.image(picture)
+
+
+@st.cache_data(max_entries=200, show_spinner="Explaining")
+def _explanation(name: str, smiles: str, model: str) -> list[bytes]:
+    folder = polyscout.explain(name, [smiles]).folder
+    return [
+        path.read_bytes()
+        for path in (folder / "waterfall-1.png", folder / "atoms-1.png")
+        if path.exists()
+    ]

@@ -1,0 +1,54 @@
+"""The models of each property."""
+
+import json
+import os
+from pathlib import Path
+
+import streamlit as st
+
+import polyscout
+from polyscout.api import browse
+from polyscout.dashboard import widgets
+
+
+def show() -> None:
+    st.title("Models")
+    held = polyscout.status()
+    if held.data.is_empty():
+        widgets.first_steps()
+        return
+    if held.models.is_empty():
+        st.info("There is no model yet. Train one on the **Data** page; it takes 20 materials.")
+        return
+    name = widgets.choose("Property", held.models["property"].to_list(), "property")
+    history, decisions = browse.model_history(
+        name, json.loads(os.environ.get("POLYSCOUT_LINKS", "{}"))
+    )
+    links = {
+        key: st.column_config.LinkColumn(display_text="open")
+        for key in ("MLflow", "Prefect")
+        if key in history
+    }
+    widgets.table(history.drop("folder"), **links)
+    st.caption(
+        "The scores are out of sample."
+        + " Start with `polyscout serve` for links into MLflow and Prefect." * (not links)
+    )
+    if len(decisions):
+        with st.expander("Retraining decisions"):
+            widgets.table(decisions)
+    rows = history.to_dicts()
+    at = st.selectbox(
+        "Version",
+        range(len(rows)),
+        history["champion"].arg_max(),
+        lambda at: f"{rows[at]['version']} ({rows[at]['recipe']})",
+        width=360,
+    )
+    folder = Path(rows[at or 0]["folder"])
+    for column, plot in zip(st.columns(2), ("parity", "calibration"), strict=True):
+        column.image(str(folder / f"{plot}.png"), width=480)
+    card = (folder / "card.html").read_text("utf-8")
+    st.subheader("Model card")
+    st.download_button("Download the card", card, "card.html", on_click="ignore")
+    st.iframe(card, height=900)

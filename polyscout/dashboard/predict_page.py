@@ -1,0 +1,53 @@
+"""Predictions for pasted or uploaded candidates."""
+
+from pathlib import Path
+
+import polars as pl
+import streamlit as st
+
+import polyscout
+from polyscout.dashboard import widgets
+
+_DRAWN, _LISTED = 12, 5000
+
+
+def show() -> None:
+    st.title("Predict")
+    held = polyscout.status()
+    if held.data.is_empty():
+        widgets.first_steps()
+        return
+    if held.models.is_empty():
+        st.info("There is no model yet. Train one on the **Data** page.")
+        return
+    name = widgets.choose("Property", held.models["property"].to_list(), "property")
+    with st.form("candidates"):
+        left, right = st.columns(2)
+        text = left.text_area(
+            "SMILES, one on each line; a repeat unit has two *", placeholder="*CC*\n*CC(*)c1ccccc1"
+        )
+        upload = right.file_uploader("Or a table", widgets.TABLE_TYPES)
+        asked = st.form_submit_button("Predict", type="primary")
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if asked and bool(upload) == bool(lines):
+        st.warning("Give either SMILES or a table.")
+    elif asked and upload:
+        with widgets.on_disk(upload) as path:
+            _results(name, path)
+    elif asked:
+        _results(name, lines)
+
+
+def _results(name: str, source: Path | list[str]) -> None:
+    with st.spinner("Predicting"):
+        rows = polyscout.predict(name, source)
+    if len(failed := rows["error"].drop_nulls()):
+        st.warning(f"{len(failed):,} of {len(rows):,} rows cannot be predicted.")
+        st.text("\n".join(failed.head(10)))
+    widgets.table(rows.head(_LISTED))
+    widgets.downloads(lambda: rows, "predictions")
+    if structures := [column for column in rows.columns if column.lower() in ("smiles", "psmiles")]:
+        good = rows.filter(pl.col("error").is_null()).head(_DRAWN)
+        widgets.cards(
+            good.select("prediction", "lower", "upper", "in_domain", smiles=structures[0]), name
+        )

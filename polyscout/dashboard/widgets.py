@@ -1,0 +1,67 @@
+"""Parts that several pages show."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+import streamlit as st
+
+from polyscout.api import browse
+
+TABLE_TYPES = ["csv", "tsv", "txt", "smi", "gz", "xlsx", "parquet"]
+
+
+def inert(text: str) -> str:
+    """Users' text where Streamlit would read Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", "\\\\\\1\u2060", text)
+
+
+def first_steps() -> None:
+    st.info(
+        "This workspace is empty. To start, either add your measurements on the **Data** page, or run "
+        "`polyscout demo` in a terminal for a small campaign on the data that ship with polyscout."
+    )
+
+
+def choose(label: str, options: Sequence[str], key: str) -> str:
+    """A choice that the page's address can preset."""
+    asked = st.query_params.get(key)
+    return st.selectbox(label, options, options.index(asked) if asked in options else 0, width=360)
+
+
+def table(rows: pl.DataFrame, **columns: Any) -> None:
+    floats = {
+        name: st.column_config.NumberColumn(format="%.4g")
+        for name, kind in rows.schema.items()
+        if kind.is_float()
+    }
+    st.dataframe(rows, hide_index=True, column_config=floats | columns, placeholder="")
+
+
+def cards(rows: pl.DataFrame, name: str) -> None:
+    st.html(browse.cards(rows, name))
+
+
+def downloads(rows: Callable[[], pl.DataFrame], stem: str) -> None:
+    """The file is made when it is asked for."""
+    with st.container(horizontal=True):
+        for label, suffix in (("CSV", ".csv"), ("xlsx", ".xlsx")):
+
+            def content(suffix: str = suffix) -> bytes:
+                return browse.file_content(rows(), suffix)
+
+            st.download_button(
+                f"Download {label}", content, stem + suffix, on_click="ignore", key=stem + suffix
+            )
+
+
+@contextmanager
+def on_disk(upload: Any) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / Path(upload.name).name
+        path.write_bytes(upload.getvalue())
+        yield path

@@ -1,0 +1,120 @@
+"""The inbox: files that wait to be ingested. They are never moved or changed."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from polyscout.data.measurements import Layout
+from polyscout.data.output import replacing
+from polyscout.data.properties import BUILT_IN
+from polyscout.data.table import Table, open_table
+from polyscout.data.yaml_files import read_yaml
+from polyscout.errors import PolyscoutError
+from polyscout.settings import validated
+from polyscout.store.parts import staging
+from polyscout.store.properties import resolve, stored_properties
+from polyscout.store.workspace import Workspace
+
+_OPTIONS, _SEEN = "ingest.yaml", ".seen.json"
+_TEXT = (".csv", ".tsv", ".txt", ".smi")
+_TABLES = (*_TEXT, ".gz", ".xlsx", ".parquet")
+_QUIET_S = 2.0  # A file must be unchanged for so long,
+_LAST_LINE_S = 60.0  # and for so long before a last line without a line break is trusted.
+
+
+@dataclass(frozen=True)
+class Arrival:
+    path: Path
+    name: str  # Within the inbox.
+    state: (
+        str  # Changes with the file, with its folder's options, and once its last line is trusted.
+    )
+    settled: bool
+
+
+def _seen(workspace: Workspace) -> dict[str, str]:
+    path = workspace.folder("inbox") / _SEEN
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+
+def mark_seen(workspace: Workspace, arrival: Arrival) -> None:
+    with replacing(workspace.folder("inbox") / _SEEN) as temporary:
+        temporary.write_text(json.dumps(_seen(workspace) | {arrival.name: arrival.state}))
+
+
+def _changed(workspace: Workspace) -> Iterator[Arrival]:
+    inbox, seen = workspace.folder("inbox"), _seen(workspace)
+    for path in sorted(inbox.rglob("*")):
+        name = path.relative_to(inbox)
+        if path.suffix.lower() in _TABLES and not any(part[0] in ".~" for part in name.parts):
+            with suppress(FileNotFoundError):
+                stats = [
+                    each.stat()
+                    for each in (path, path.with_name(_OPTIONS))
+                    if each == path or each.exists()
+                ]
+                settled = time.time() - stats[0].st_mtime > _LAST_LINE_S
+                state = str([settled, *((each.st_size, each.st_mtime_ns) for each in stats)])
+                if seen.get(str(name)) != state:
+                    yield Arrival(path, str(name), state, settled)
+
+
+def _being_written() -> set[str]:
+    processes = psutil.process_iter(["open_files"])
+    files = (file for process in processes for file in process.info["open_files"] or ())
+    return {file.path for file in files if getattr(file, "mode", "w") != "r"}
+
+
+def arrivals(workspace: Workspace) -> tuple[list[Arrival], list[str]]:
+    """The new or changed files that are complete, and the names of those still being written."""
+    first = list(_changed(workspace))
+    if not first:
+        return [], []
+    time.sleep(_QUIET_S)
+    busy, second = _being_written(), list(_changed(workspace))
+    ready = [each for each in second if each in first and str(each.path.resolve()) not in busy]
+    return ready, [each.name for each in second if each not in ready]
+
+
+@contextmanager
+def opened(
+    workspace: Workspace, arrival: Arrival
+) -> Iterator[tuple[Table, list[tuple[str, Layout]]]]:
+    """A copy of the file, and the properties that it measures.
+
+    Its folders are PROPERTY and LEVEL. In the inbox itself, its columns must name known properties.
+    """
+    *folders, file_name = Path(arrival.name).parts
+    options = arrival.path.with_name(_OPTIONS)
+    values = read_yaml(options) if options.exists() else {}
+    if isinstance(values, dict) and folders[1:]:
+        values = {"fidelity": folders[1]} | values
+    layout = validated(Layout, values, _OPTIONS)
+    with staging(workspace) as scratch:
+        content = arrival.path.read_bytes()
+        if not arrival.settled and file_name.lower().endswith(_TEXT) and b"\n" not in content[-2:]:
+            content = content[: content.rfind(b"\n") + 1]
+        (copy := scratch / file_name).write_bytes(content)
+        known = dict.fromkeys(
+            each.name for each in (BUILT_IN | stored_properties(workspace)).values()
+        )
+        tables, errors = {}, []
+        for name in folders[:1] or known:
+            try:
+                tables[name] = open_table(copy, layout.wanted(resolve(workspace, name)[0]))
+            except PolyscoutError as error:
+                errors.append(str(error))
+        if not tables:
+            remedy = (
+                f"It needs structures and a column named one of {', '.join(known)}; "
+                "or put it in a folder named after its property."
+            )
+            raise PolyscoutError(errors[0] if folders or len(set(errors)) == 1 else remedy)
+        table = next(iter(tables.values()))
+        table.name = arrival.name
+        yield table, [(name, layout) for name in tables]

@@ -1,0 +1,90 @@
+"""From a material back to all that its predictions and measurements rest on."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from polyscout.data.properties import Property
+from polyscout.models.trained import read_info
+from polyscout.models.training_set import TrainingSet
+from polyscout.store.models import model_folder
+from polyscout.store.snapshots import snapshots
+from polyscout.store.sql import select
+from polyscout.store.workspace import Workspace
+
+Step = tuple[str, dict[str, Any]]
+_MOST_SCREENS = 3
+_PICKS = """SELECT campaign, round, expected_improvement, snapshot, screen_id, rounds.flow_run_id AS prefect_flow_run
+            FROM picks JOIN rounds USING (campaign, round) JOIN models USING (model_id)
+            WHERE material_id = ? AND property = ? ORDER BY rounds.created"""
+_SCREENS = """SELECT screen_id, source AS library, row, prediction, lower, upper, in_domain, model_id,
+                     flow_run_id AS prefect_flow_run
+              FROM predictions JOIN screens USING (screen_id) WHERE material_id = ? AND property = ?
+              QUALIFY row = min(row) OVER (PARTITION BY screen_id) ORDER BY created DESC"""
+_MEASURED = """SELECT value, uncertainty, fidelity, usable, measurements.source, row, flow_run_id AS prefect_flow_run
+               FROM measurements JOIN sources USING (source_id)
+               WHERE material_id = ? AND measurements.property = ?"""
+_SIMULATED = """SELECT simulation_id, fidelity, status, error, mlflow_run_id AS mlflow_run,
+                       flow_run_id AS prefect_flow_run
+                FROM simulations WHERE material_id = ? ORDER BY created"""
+
+
+def trace(workspace: Workspace, prop: Property, material_id: str) -> pl.DataFrame:
+    """Rows of `step`, `item` and `value`; none if the workspace does not know the material."""
+    rows = [
+        (step, item, f"{value:.5g}" if isinstance(value, float) else str(value))
+        for step, facts in _steps(workspace, prop, material_id)
+        for item, value in facts.items()
+        if value is not None
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(("step", "item", "value"), pl.String), orient="row")
+
+
+def _steps(workspace: Workspace, prop: Property, material_id: str) -> Iterator[Step]:
+    picks, screens, measured = (
+        select(workspace, sql, material_id, prop.name) for sql in (_PICKS, _SCREENS, _MEASURED)
+    )
+    screens = screens.filter(
+        pl.col("screen_id").is_in(picks["screen_id"].implode())
+        | (pl.int_range(pl.len()) < _MOST_SCREENS)
+    )
+    yield from (("campaign pick", row) for row in picks.to_dicts())
+    yield from (("prediction", row) for row in screens.to_dicts())
+    for model_id in screens["model_id"].unique(maintain_order=True):
+        yield from _model(workspace, model_id)
+    yield from (("measurement", row) for row in measured.to_dicts())
+    for row in select(workspace, _SIMULATED, material_id).to_dicts():
+        yield "simulation", row | {"inputs": workspace.root / "simulations" / row["simulation_id"]}
+
+
+def _model(workspace: Workspace, model_id: str) -> Iterator[Step]:
+    folder = model_folder(workspace, model_id)
+    sql = """SELECT model_id, version, mlflow_run_id AS mlflow_run, flow_run_id AS prefect_flow_run
+             FROM models WHERE model_id = ?"""
+    row, info = select(workspace, sql, model_id).row(0, named=True), read_info(folder)
+    holding = (name for name, each in snapshots(workspace).items() if model_id in each.models)
+    step = f"model version {row['version']}"
+    yield (
+        step,
+        row
+        | {
+            "recipe": f"{info.recipe.name} {info.recipe.model_dump_json(exclude_defaults=True)}",
+            "data_hash": info.data_hash,
+            "snapshot": next(holding, "none yet; run: polyscout snapshot NAME"),
+            "source_rows": folder / "training.parquet",
+        },
+    )
+    sources = select(workspace, "SELECT DISTINCT source_id, flow_run_id FROM sources")
+    used = (
+        TrainingSet.load(folder)
+        .rows.join(sources, "source_id", "left")
+        .group_by("source", "fidelity")
+    )
+    for source, level, count, runs in (
+        used.agg(pl.len(), pl.col("flow_run_id").drop_nulls().unique().sort())
+        .sort("source", "fidelity")
+        .rows()
+    ):
+        by = f", Prefect flow run {runs[0]}" if len(runs) == 1 else ""
+        yield step, {"source": f"{source}: {count:,} rows at level {level}{by}"}

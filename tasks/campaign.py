@@ -1,0 +1,170 @@
+"""The steps of a campaign's round."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+import polars as pl
+
+from polyscout.campaigns.acquisition import default_target, diverse_batch, expected_improvement
+from polyscout.campaigns.filters import sieves, sift
+from polyscout.campaigns.report import Progress
+from polyscout.chem.identity import read_structures
+from polyscout.data.columns import structure_column
+from polyscout.data.measurements import Layout, read_measurements
+from polyscout.data.output import replacing, write_table
+from polyscout.data.table import ERROR, ROW, open_table
+from polyscout.errors import PolyscoutError
+from polyscout.models.trained import load_model
+from polyscout.models.training_set import TrainingSet
+from polyscout.screening.shortlist import sa_scores
+from polyscout.store.campaigns import add_round, campaign_folder, progress_of
+from polyscout.store.measurements import add_batches
+from polyscout.store.models import champion
+from polyscout.store.snapshots import snapshots, take_snapshot
+from polyscout.store.sql import select
+from polyscout.store.workspace import Workspace
+from polyscout.tasks.step import flow_run_id, step
+
+_SKIP = "skip"
+_CHOICE = 5  # The batch is chosen from so many times its size,
+_LEAST_CHOICE = 100
+_CANDIDATES = """
+    SELECT material_id, smiles, prediction, lower, upper, in_domain
+    FROM predictions WHERE screen_id = $1
+    AND material_id NOT IN (SELECT material_id FROM measurements WHERE property = $2 AND fidelity = $3)
+    AND material_id NOT IN (SELECT material_id FROM picks WHERE campaign = $4)
+    QUALIFY row = min(row) OVER (PARTITION BY material_id)"""
+
+
+@dataclass(frozen=True)
+class CampaignReport:
+    progress: Progress
+    page: Path  # The HTML report.
+    waiting_for: Path | None  # The lab's sheet, if the campaign has stopped for it.
+
+
+@step
+def pick_batch(
+    workspace: Workspace, it: Progress, folder: Path, screen_id: str, funnel: dict[str, int]
+) -> bool:
+    """Store the next round with its picks, unless no candidate is left."""
+    campaign, prop, model = it.campaign, it.prop, load_model(folder)
+    number, minimize = len(it.rounds) + 1, campaign.goal == "minimize"
+    count = -((len(it.picks) - campaign.budget) // (campaign.rounds - len(it.rounds)))
+    known = (
+        TrainingSet.load(folder).materials.filter(fidelity=model.info.fidelity)["value"].to_numpy()
+    )
+    targets = [campaign.target, *it.rounds["target"], default_target(known, minimize)]
+    target = next(each for each in targets if each is not None)
+
+    rows = select(
+        workspace, _CANDIDATES, screen_id, prop.name, campaign.verify.level, campaign.name
+    )
+    value, upper = (prop.to_scale(rows[name].to_numpy()) for name in ("prediction", "upper"))
+    worth = expected_improvement(
+        value, upper - value, float(prop.to_scale(np.array(target))), minimize
+    )
+    ranked = rows.with_columns(expected_improvement=worth).sort(
+        "expected_improvement", "material_id", descending=True
+    )
+    others = {name: load_model(champion(workspace, name)) for name in campaign.filters.limits}
+    passed, counts = sift(
+        ranked,
+        sieves(campaign.filters, others, campaign.verify.protocol),
+        max(_CHOICE * count, _LEAST_CHOICE),
+    )
+    if passed.is_empty():
+        steps = ", ".join(
+            f"{n:,} {name}" for name, n in ({"not yet verified": len(rows)} | counts).items()
+        )
+        if number == 1:
+            raise PolyscoutError(
+                f"No candidate is left: {steps}. Loosen the filters, or give another library."
+            )
+        return False
+    x = model.inputs(
+        passed.select("smiles", pl.lit(None, pl.String).alias(ERROR)), ["smiles"], None
+    ).x
+    picks = passed[diverse_batch(model.fitted, x, passed["expected_improvement"].to_numpy(), count)]
+    add_round(
+        workspace,
+        campaign,
+        number,
+        picks.with_columns(sa_score=pl.Series(sa_scores(picks["smiles"].to_list()))),
+        funnel | {"not yet verified": len(rows)} | counts,
+        model_id=folder.name,
+        screen_id=screen_id,
+        target=target,
+        snapshot=f"{campaign.name}-{number}-{uuid4().hex[:6]}",
+        flow_run_id=flow_run_id(),
+    )
+    return True
+
+
+@step
+def ask_the_lab(workspace: Workspace, it: Progress, picks: pl.DataFrame) -> Path | None:
+    """Write the round's sheet, or take its results in. Returns the sheet while some are missing."""
+    number, prop = len(it.rounds), it.prop
+    stem = campaign_folder(workspace, it.campaign) / f"{it.rounds['snapshot'][-1]}"
+    sheets = [path for suffix in (".csv", ".xlsx") if (path := Path(f"{stem}{suffix}")).exists()]
+    if not sheets:
+        columns = picks.select(
+            "smiles",
+            pl.lit(None, pl.String).alias(prop.label),
+            pl.col("prediction", "lower", "upper").round_sig_figs(4),
+        )
+        write_table([columns], Path(f"{stem}.csv"))
+        return Path(f"{stem}.csv")
+    sheet, layout = (
+        max(sheets, key=lambda path: path.stat().st_mtime),
+        Layout(fidelity=it.campaign.verify.level),
+    )
+    table = open_table(sheet, layout.wanted(prop))
+    rows = table.collect()
+    answers = (
+        rows[table.column((prop.name,))]
+        .cast(pl.String)
+        .str.strip_chars()
+        .str.to_lowercase()
+        .fill_null("")
+    )
+    structures = read_structures(rows[table.column(structure_column(None))].cast(pl.String))[0]
+    answered = {
+        each.material_id
+        for each, answer in zip(structures, answers, strict=True)
+        if each and answer
+    }
+    blank = rows[ROW].filter(answers.is_in(["", _SKIP]) & rows[ERROR].is_null())
+    batch = read_measurements(table, layout, prop, True) if len(blank) < len(rows) else None
+    for row, reason in batch.rejected.select("row", "reason").rows() if batch else ():
+        if row not in blank:
+            raise PolyscoutError(f"{sheet}, row {row}: {reason}. Correct it, or write {_SKIP}.")
+    if not answered >= set(picks.filter(pl.col("verified").is_null())["material_id"]):
+        return sheet
+    if batch:
+        named = replace(
+            batch,
+            source=f"campaign {it.campaign.name}, round {number}",
+            rejected=batch.rejected.clear(),
+        )
+        add_batches(workspace, [named], None, flow_run_id())
+    return None
+
+
+@step
+def write_report(
+    workspace: Workspace, name: str, waiting_for: Path | None = None
+) -> CampaignReport:
+    it = progress_of(workspace, name)
+    page = campaign_folder(workspace, it.campaign) / "report.html"
+    with replacing(page) as temporary:
+        temporary.write_text(it.page(), encoding="utf-8")
+    return CampaignReport(it, page, waiting_for)
+
+
+@step
+def snapshot_round(workspace: Workspace, name: str) -> None:
+    if name not in snapshots(workspace):
+        take_snapshot(workspace, name)
