@@ -1,5 +1,7 @@
 """The gain from a lower fidelity level, on FreeSolv and on small sets of polymers.
 
+The polymers' lower level is a rescaled copy with noise.
+
 uv run python benchmarks/levels.py [FIRST_SEED [RECIPE ...]]
 """
 
@@ -70,24 +72,27 @@ if __name__ == "__main__":
     for recipe in sys.argv[2:] or ["periodic+polarity"]:
         gains("FreeSolv", freesolv, (58, 258), recipe, first)
     if not sys.argv[2:]:
-        chains = pl.read_csv(SHARED / "data/chain_tc/chain_tc.csv").with_columns(
-            high=pl.col("chain_tc").log(2)
+        amorphous = pl.read_csv(
+            next(SHARED.glob("data/mirror/RadonPy/**/PI1070.csv")), infer_schema_length=None
         )
-        chains = chains.filter(polyscout.identify(chains)["material_id"].is_first_distinct())
-        noise = np.random.default_rng(first).normal(0, 0.2, len(chains))
-        gains(
-            "Published chains, and a noisy copy",
-            chains.with_columns(low=0.7 * pl.col("high") + 1 + noise),
-            (25, 65),
-            "periodic",
-            first,
-        )
-        quick = pl.read_csv(QUICK_CHAINS).with_columns(high=pl.col("chain_tc").log(2))
-        noise = np.random.default_rng(first).normal(0, 0.2, len(quick))
-        gains(
-            "Shipped chains, and a noisy copy",
-            quick.with_columns(low=0.7 * pl.col("high") + 1 + noise),
-            (25, 65),
-            "periodic",
-            first,
-        )
+        log2 = pl.col("chain_tc").log(2)
+        for name, table in {
+            "PI1070 density": amorphous.select("smiles", high="density"),
+            "PI1070 conductivity": amorphous.select("smiles", high="thermal_conductivity"),
+            "Shipped chains": pl.read_csv(QUICK_CHAINS).select("smiles", high=log2),
+            "Published chains": pl.read_csv(SHARED / "data/chain_tc/chain_tc.csv").select(
+                "smiles", high=log2
+            ),
+        }.items():
+            ids = polyscout.identify(table)["material_id"]
+            distinct = table.filter(ids.is_first_distinct() & ids.is_not_null()).drop_nulls()
+            noise = np.random.default_rng(first).normal(
+                0, 0.2 * distinct["high"].std(), len(distinct)
+            )
+            gains(
+                name,
+                distinct.with_columns(low=0.7 * pl.col("high") + 1 + noise),
+                (25, 65),
+                "periodic",
+                first,
+            )

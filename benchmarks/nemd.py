@@ -1,6 +1,6 @@
-"""Chain NEMD against the published values, constrained runs and the reference protocol's cost.
+"""Chain NEMD against the published values, plain time steps and the reference protocol's cost.
 
-uv run python benchmarks/nemd.py WORKSPACE [published|constraints|cost|seeds ...]
+uv run python benchmarks/nemd.py WORKSPACE [published|timestep|cost|seeds ...]
 
 It takes about two CPU hours, and resumes where it was stopped.
 """
@@ -22,7 +22,8 @@ from polyscout.md.presets import configure
 from polyscout.md.runner import Run
 
 PUBLISHED = {"*CC(*)CC": 2.7, "*CC(*)C": 4.0, "*CC*": 39.0, "*C(F)(F)C(*)(F)F": 52.2}
-RIGID = {"rigid_hydrogens": True, "respa": False}  # As in `quick`.
+RESPA = {"rigid_hydrogens": False, "respa": True}
+PLAIN = {"rigid_hydrogens": False, "timestep_fs": 0.5}
 # The reference: 0.25 fs and 10 Å for 5 ns, of which 2.5 are averaged, at this heat rate.
 REFERENCE_PS, REFERENCE_AVERAGED_PS, REFERENCE_RATE = 5000, 2500, 0.05
 SHOWN = ("smiles", "chain_tc", "chain_tc_stderr", "converged", "cpu_s")
@@ -35,23 +36,24 @@ def simulate(units: list[str], preset: str = "standard", **settings: object) -> 
 
 
 def published() -> None:
+    """Each stops at three replicas, which is enough for a factor of 2."""
     print(
-        simulate(list(PUBLISHED))
+        simulate(list(PUBLISHED), max_replicas=3)
         .select(SHOWN)
         .with_columns(published=pl.Series(list(PUBLISHED.values())))
     )
 
 
-def constraints() -> None:
+def timestep() -> None:
+    """On chains of `quick`'s length, since plain steps cost four times as much."""
     units = ["*CC*", "*CCO*", "*OCC(*)=O"]
-    rigid, free = simulate(units, **RIGID).select(SHOWN), simulate(units).select(SHOWN)
-    combined = np.hypot(rigid["chain_tc_stderr"], free["chain_tc_stderr"])
-    print(
-        rigid,
-        free,
-        "differences in standard errors:",
-        ((rigid["chain_tc"] - free["chain_tc"]) / combined).to_list(),
-    )
+    plain = simulate(units, "quick", **PLAIN).select(SHOWN)
+    print("plain 0.5 fs", plain)
+    for name, settings in (("standard's rRESPA", RESPA), ("quick's rigid bonds", {})):
+        rows = simulate(units, "quick", **settings).select(SHOWN)
+        combined = np.hypot(rows["chain_tc_stderr"], plain["chain_tc_stderr"])
+        gaps = (rows["chain_tc"] - plain["chain_tc"]) / combined
+        print(name, rows, "differences in standard errors:", gaps.to_list())
 
 
 def _seconds_per_ps(folder: Path, preset: str) -> float:
@@ -64,7 +66,7 @@ def _seconds_per_ps(folder: Path, preset: str) -> float:
             timestep_fs = configure("chain-tc", preset, {})[0].timestep_fs
             duration = steps * timestep_fs / 1000
             settings = configure(
-                "chain-tc", preset, {"stage_ps": duration, "sample_ps": duration / 2}
+                "chain-tc", preset, {"stage_ps": duration, "sample_ps": duration / 4}
             )[0]
             stage = scripts.flux(settings, layout, "timed", "02-tune", REFERENCE_RATE)
             cutoffs = (
@@ -80,7 +82,10 @@ def _seconds_per_ps(folder: Path, preset: str) -> float:
 def cost() -> None:
     folders = [
         Path(rows["folder"].item())
-        for rows in (simulate(["*CC*"]), simulate(["*CC*"], heat_rate_ev_ps=REFERENCE_RATE))
+        for rows in (
+            simulate(["*CC*"], max_replicas=3),
+            simulate(["*CC*"], max_replicas=3, heat_rate_ev_ps=REFERENCE_RATE),
+        )
     ]
     ours, free = (Run.load(folder) for folder in folders)
 
@@ -94,7 +99,8 @@ def cost() -> None:
     wanted = error_after(free, REFERENCE_AVERAGED_PS)
     averaged_ps = ours.outcome.details["averaged_ps"]
     run_ps = ours.steps * ours.settings["timestep_fs"] / 1000
-    needed_ps = run_ps + max((error_after(ours, 1) / wanted) ** 2 - averaged_ps, 0)
+    # A smaller error takes more replicas, each with its own equilibration.
+    needed_ps = run_ps * max((error_after(ours, averaged_ps) / wanted) ** 2, 1)
     standard_s = needed_ps * _seconds_per_ps(folders[0], "standard")
     reference_s = REFERENCE_PS * _seconds_per_ps(folders[1], "published")
     print(f"reference: {wanted:.1%} in {reference_s / 60:.0f} CPU min")
@@ -119,6 +125,6 @@ def seeds() -> None:
 
 if __name__ == "__main__":
     with polyscout.session(sys.argv[1]):
-        for part in (published, constraints, cost, seeds):
+        for part in (published, timestep, cost, seeds):
             if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 part()

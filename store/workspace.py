@@ -58,7 +58,8 @@ class Workspace:
 
         Without `wait`, raises BlockingIOError where another holds it.
         """
-        with (self.folder("locks") / name).open("a") as handle:
+        path = self.folder("locks") / name
+        with path.open("r" if shared and path.exists() else "a") as handle:  # It may be read-only.
             mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
             fcntl.flock(handle, mode if wait else mode | fcntl.LOCK_NB)
             yield handle.fileno()

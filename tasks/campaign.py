@@ -7,7 +7,12 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
-from polyscout.campaigns.acquisition import default_target, diverse_batch, expected_improvement
+from polyscout.campaigns.acquisition import (
+    choice_size,
+    default_target,
+    diverse_batch,
+    expected_improvement,
+)
 from polyscout.campaigns.filters import sieves, sift
 from polyscout.campaigns.report import Progress
 from polyscout.chem.identity import read_structures
@@ -28,8 +33,6 @@ from polyscout.store.workspace import Workspace
 from polyscout.tasks.step import flow_run_id, step
 
 _SKIP = "skip"
-_CHOICE = 5  # The batch is chosen from so many times its size,
-_LEAST_CHOICE = 100
 _CANDIDATES = """
     SELECT material_id, smiles, prediction, lower, upper, in_domain
     FROM predictions WHERE screen_id = $1
@@ -73,7 +76,7 @@ def pick_batch(
     passed, counts = sift(
         ranked,
         sieves(campaign.filters, others, campaign.verify.protocol),
-        max(_CHOICE * count, _LEAST_CHOICE),
+        choice_size(count),
     )
     if passed.is_empty():
         steps = ", ".join(

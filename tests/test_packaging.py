@@ -36,7 +36,7 @@ def test_the_main_job_runs_from_a_wheel(tmp_path):
     run("uv", "venv", "env")
     wheel = next(tmp_path.glob("*.whl"))
     run("uv", "pip", "install", "--python", "env", "--constraint", "pins", wheel)
-    assert "Simulated: " in run("env/bin/polyscout", "demo")
+    assert "report.html" in run("env/bin/polyscout", "demo")
     toy_table(30).write_csv(tmp_path / "lab.csv")
     run("env/bin/polyscout", "ingest", "lab.csv", "--property", "stiffness")
     run("env/bin/polyscout", "train", "stiffness")

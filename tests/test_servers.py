@@ -66,7 +66,7 @@ def postgres():
     ]
     if not found:
         pytest.skip("PostgreSQL is not installed")
-    programs, port = Path(found[-1]).parent, free_port()
+    programs, port = Path(found[0]).resolve().parent, free_port()
     with tempfile.TemporaryDirectory() as folder:
         who = {"cwd": folder} | (
             {"user": "nobody"} if os.geteuid() == 0 else {}

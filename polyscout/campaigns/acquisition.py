@@ -27,6 +27,11 @@ def expected_improvement(
     return np.asarray(sigma * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)))
 
 
+def choice_size(count: int) -> int:
+    """How many of the most promising candidates a batch is chosen from."""
+    return max(5 * count, 100)
+
+
 def diverse_batch(fitted: Fitted, x: NDArray[Any], worth: Vector, count: int) -> Index:
     """The best in turn. Each pick lowers the worth of those that are like it."""
     points = fitted.space(x)

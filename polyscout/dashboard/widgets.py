@@ -17,7 +17,10 @@ TABLE_TYPES = ["csv", "tsv", "txt", "smi", "gz", "xlsx", "parquet"]
 
 def inert(text: str) -> str:
     """Users' text where Streamlit would read Markdown."""
-    return re.sub(r"([!-/:-@\[-`{-~])", "\\\\\\1\u2060", text)
+    escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
+    return re.sub(
+        r"(?i)[:@]|www", "\\g<0>\u2060", escaped
+    )  # The joiner keeps addresses from becoming links.
 
 
 def first_steps() -> None:

@@ -21,10 +21,11 @@ from polyscout.models.neighbours import Neighbours, is_environment
 
 _TUNING_ROWS = 500
 _LEAST_CORRELATION = 0.3  # With the target level. A level below it is left out.
+_EVENING = 0.3  # Descriptors weigh more evenly in a sum than in a distance.
 _TREE_SHARE = 0.35
 _OFFSET_VARIANCE = 4.0
 _REPEAT_NOISE = 0.1
-_PRIOR_VARIANCE = 4.0
+_PRIOR_VARIANCE = 1.0
 
 
 def fit_levels(data: Dataset, seed: int = 0) -> Blend:
@@ -62,7 +63,7 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     y = (rows.y - means[level]) / spreads[level]
     dense = x[:, ~is_environment(rows.names)]
     weights = sum(each.sum() * importance(dense[each], y[each], seed) for each in members)
-    neighbours = Neighbours.fit(x, rows.names, np.asarray(weights))
+    neighbours = Neighbours.fit(x, rows.names, np.asarray(weights + np.mean(weights) / 2))
     maps = _linear_maps(neighbours, x, rows.names)
     linear = [
         (neighbours.bounded(x) - centre)[:, scale > 0] * scale[scale > 0] for centre, scale in maps
@@ -115,7 +116,9 @@ def _linear_maps(
     values = neighbours.bounded(x).astype(np.float64)
     centre, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
     dense = np.zeros(len(names))
-    dense[neighbours.dense] = neighbours.weight / np.maximum(spread[neighbours.dense], 1e-30)
+    dense[neighbours.dense] = neighbours.weight**_EVENING / np.maximum(
+        spread[neighbours.dense], 1e-30
+    )
     family = np.array([name.rpartition("_")[0] for name in names])
     counts = (1.0 * (family == name) for name in dict.fromkeys(family[neighbours.sparse]))
     scales = [scale * (spread > 0) for scale in (dense, *counts)]
@@ -136,9 +139,7 @@ def _couplings(kernels: Sequence[Vector], y: Vector, level: Index) -> Vector:
     member = np.eye(levels)[level]
     agreement = (y * (level == 0)) @ (kernels[0] + kernels[-1]) @ (member * y[:, None])
     multiples = np.where(agreement < 0, -0.8, 0.8)
-    prior = np.r_[
-        multiples, np.zeros(count - 1), -3, np.full((count - 1) * levels, -2), [-3] * levels
-    ]
+    prior = np.r_[multiples, np.zeros(count - 1), -3, [-3] * count * levels]
 
     def unpack(free: Vector) -> tuple[Vector, Vector, Vector, Vector]:
         multiple, shared, own = np.split(free, [levels, levels + count])

@@ -7,9 +7,8 @@ import numpy as np
 import sympy
 from scipy.optimize import least_squares
 
-from polyscout.models.dataset import Vector
+from polyscout.models.dataset import Index, Vector
 from polyscout.models.formula.model import Tree, evaluate
-from polyscout.models.formula.sums import leave_one_out
 
 _DIGITS = 6
 
@@ -38,21 +37,40 @@ def _to_sympy(tree: Tree, leaves: dict[str, Any]) -> Any:
     return leaves[tree] if isinstance(tree, str) else sympy.Rational(tree)
 
 
+def _held_out_error(design: Vector, y: Vector, groups: Index) -> float:
+    """The mean squared error of a least-squares fit on groups that are left out in turn."""
+    basis, member = np.linalg.qr(design)[0], np.unique(groups, return_inverse=True)[1]
+    width = basis.shape[1]
+    normal, right = (
+        np.tile((1 + 1e-9) * np.eye(width), (member.max() + 1, 1, 1)),
+        np.tile(y @ basis, (member.max() + 1, 1)),
+    )
+    np.subtract.at(normal, member, basis[:, :, None] * basis[:, None])
+    np.subtract.at(right, member, basis * y[:, None])
+    weights = np.linalg.solve(normal, right[..., None])[member, :, 0]
+    return float(np.mean((y - (basis * weights).sum(axis=1)) ** 2))
+
+
 def fitted_formulas(
-    terms: list[Tree], values: dict[str, Vector], y: Vector, symbols: dict[str, Any]
+    terms: list[Tree], values: dict[str, Vector], y: Vector, groups: Index, symbols: dict[str, Any]
 ) -> Iterator[tuple[Any, float]]:
-    """The sum with few and with more free constants, each with its leave-one-out error."""
+    """The sum with few and with more free constants, each with its error on held-out groups."""
     counts = set()
     for further in (False, True):
         start: list[float] = []
         loose = [_loosened(term, start, further) for term in terms]
         if len(start) not in counts and 4 * len(start) < len(y):
             counts.add(len(start))
-            yield from _fitted(loose, np.array(start), values, y, symbols)
+            yield from _fitted(loose, np.array(start), values, y, groups, symbols)
 
 
 def _fitted(
-    terms: list[Tree], start: Vector, values: dict[str, Vector], y: Vector, symbols: dict[str, Any]
+    terms: list[Tree],
+    start: Vector,
+    values: dict[str, Vector],
+    y: Vector,
+    groups: Index,
+    symbols: dict[str, Any],
 ) -> Iterator[tuple[Any, float]]:
     def named(constants: Vector) -> dict[str, Any]:
         return {f"c{number}": value for number, value in enumerate(constants)}
@@ -81,11 +99,14 @@ def _fitted(
         design(constants + 1e-6 * step) @ linear_fit(columns) - columns @ linear_fit(columns)
         for step in np.eye(len(start))
     ]
-    error = leave_one_out(np.column_stack([columns[:, 1:], *slopes]), y)
+    error = _held_out_error(np.column_stack([columns, *slopes]), y, groups)
     leaves = symbols | {name: sympy.Float(value) for name, value in named(constants).items()}
     parts, weights = [1, *(_to_sympy(term, leaves) for term in terms)], linear_fit(columns)
     plain = np.r_[0, linear_fit(columns[:, 1:])]
-    if np.mean((columns @ plain - y) ** 2) <= error:  # The offset is within the noise.
+    if np.mean((columns @ plain - y) ** 2) <= np.mean(misses(constants) ** 2) * y.var() * (
+        1 + 4 / len(y)
+    ):
+        # The offset is within the noise.
         weights = plain
     formula = sympy.Add(
         *(float(weight) * part for weight, part in zip(weights, parts, strict=True) if weight)

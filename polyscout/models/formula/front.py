@@ -42,7 +42,7 @@ class Effort(Settings):
 class Found:
     expression: Any  # In SymPy, on the property's model scale. Symbol `x7` is column 7.
     complexity: int
-    error: float  # The mean squared error, with the constants fitted without each row in turn.
+    error: float  # The mean squared error, with the constants fitted without each group in turn.
 
     @property
     def columns(self) -> Index:
@@ -89,7 +89,7 @@ def find_front(data: Dataset, effort: Effort, seed: int) -> Front:
     }
     found = {}
     for terms in _search(values, y, effort, seed):
-        for expression, error in fitted_formulas(terms, values, y, symbols):
+        for expression, error in fitted_formulas(terms, values, y, data.groups[rows], symbols):
             with suppress(TypeError, KeyError):  # SymPy has made it complex, or another function.
                 each = Found(expression, size(to_tree(expression)), error)
                 # As it will be printed, it must be finite on every row and better than the mean.
@@ -100,7 +100,7 @@ def find_front(data: Dataset, effort: Effort, seed: int) -> Front:
                     found[expression] = each
     if not found:
         raise PolyscoutError("No formula fits these descriptors. Try others, or more rows.")
-    return _front(list(found.values()), y)
+    return _front(list(found.values()), y, len(np.unique(data.groups[rows])))
 
 
 def _search(values: dict[str, Vector], y: Vector, effort: Effort, seed: int) -> list[list[Tree]]:
@@ -158,16 +158,16 @@ def _symbols_in(trees: list[Tree]) -> set[str]:
     return {tree for tree in trees if isinstance(tree, str)}.union(*nested)
 
 
-def _front(tried: list[Found], y: Vector) -> Front:
+def _front(tried: list[Found], y: Vector, groups: int) -> Front:
     formulas: list[Found] = []
     for each in sorted(tried, key=lambda found: (found.complexity, found.error)):
         if not formulas or each.error < 0.99 * formulas[-1].error:
             formulas.append(each)
-    # The Bayesian information criterion, with a symbol as a parameter.
+    # The Bayesian information criterion, with two symbols as a parameter.
     suggested = min(
         formulas,
         key=lambda f: (
-            np.log(f.error + 1e-10 * y.var()) + f.complexity * np.log(len(y)) / len(y) / 2
+            np.log(f.error + 1e-10 * y.var()) + f.complexity * np.log(groups) / groups / 2
         ),
     )
     limit = max(y.var() - _GOOD * (y.var() - formulas[-1].error), formulas[-1].error)
