@@ -1,7 +1,7 @@
 """The `quick` results that ship with the package.
 
 uv run python benchmarks/quick_chains.py                     compare them with the published set
-uv run python benchmarks/quick_chains.py WORKSPACE [UNITS]   compute them again, in 1.5 CPU hours
+uv run python benchmarks/quick_chains.py WORKSPACE [UNITS]   compute them again, in 2 CPU hours
 """
 
 import json
@@ -54,6 +54,13 @@ def compare() -> None:
     print(
         "Spearman of the ratio with that of the areas:",
         both.select(pl.corr("ratio", slack, method="spearman")).item(),
+    )
+    conductance = (
+        pl.col("chain_tc") * pl.col("cross_section_a2"),
+        pl.col("published") * pl.col("area"),
+    )
+    print(
+        "Spearman without the areas:", both.select(pl.corr(*conductance, method="spearman")).item()
     )
     for row in pl.concat([both.head(8), both.tail(8)]).iter_rows(named=True):
         print(f"{row['chain_tc']:6.1f} against {row['published']:6.1f}  {row['smiles']}")

@@ -7,7 +7,10 @@ import polyscout
 from polyscout import PolyscoutError
 from polyscout.interpret.formulas import symbol_names
 from polyscout.models.dataset import Dataset
+from polyscout.models.formula.constants import fitted_formulas
 from polyscout.models.formula.front import Effort, find_front
+from polyscout.models.formula.model import evaluate, to_tree
+from polyscout.models.formula.terms import FUNCTIONS, Search
 
 BRIEF = {"population": 40, "generations": 2}
 
@@ -81,3 +84,20 @@ def test_a_law_with_an_inner_constant_is_recovered():
     found = find_front(data, Effort(), 0).suggested
     assert found.columns.tolist() == [1, 3, 5, 7]
     assert np.mean((found.predict(x[300:]) - y[300:]) ** 2) < 0.001 * y.var()
+
+
+def test_whatever_evolves_is_refitted_to_a_formula_that_computes_the_same():
+    rng = np.random.default_rng(0)
+    values = {name: rng.uniform(-2, 3, 60) for name in ("x0", "x1")}
+    symbols = {name: sympy.Symbol(name, real=True) for name in values}
+    search = Search(
+        list(values), values, rng.normal(size=60), True, (*FUNCTIONS, "sin"), 0, 200, 1, 0
+    )
+    checked = 0
+    for term in [["Mul", "x0", ["Pow", 0.7, -1]], *search.run()[:40]]:
+        y = evaluate(term, values)
+        if np.isfinite(y).all() and 1e-6 < y.std() < 1e6:
+            for expression, _ in fitted_formulas([term], values, y, np.arange(60), symbols):
+                assert evaluate(to_tree(expression), values) == pytest.approx(y, abs=1e-3 * y.std())
+            checked += 1
+    assert checked > 25

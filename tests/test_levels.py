@@ -99,7 +99,7 @@ def test_train_uses_the_other_levels_and_leaks_nothing(workspace):
 def test_a_network_memorises_and_ignores_spelling(kind, tmp_path):
     units = [*UNITS[:10], "*CC*", "C", "CCO"]
     data = toy_dataset(units, NOISE[0, : len(units)])
-    params = {"epochs": 600, "patience": 600, "validation_share": 0, "learning_rate": 0.004}
+    params = {"epochs": 120, "patience": 120, "validation_share": 0, "learning_rate": 0.004}
     fitted = fit_recipe(load_recipe({"models": [{"kind": kind, "params": params}]}), data)[0]
     fitted.save(tmp_path)
     predicted = type(fitted).load(tmp_path).estimate(data.x, data.graphs()).value

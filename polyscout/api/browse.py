@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +24,7 @@ from polyscout.chem.identity import Structure, read_structures
 from polyscout.data.measurements import Batch, Layout, read_measurements
 from polyscout.data.output import write_table
 from polyscout.data.table import Source, open_table
+from polyscout.errors import PolyscoutError
 from polyscout.interpret.level_plots import violin_plot
 from polyscout.screening.shortlist import sa_scores
 from polyscout.settings import Settings, digest, validated
@@ -73,6 +75,9 @@ class PropertyData:
 def warm_up() -> None:
     """Load what the first view would otherwise wait for."""
     sa_scores(["*CC*"])
+    for name in select(Workspace.open(), "SELECT property FROM champions").to_series():
+        with suppress(PolyscoutError):
+            material("*CC*", name)
     pictures(
         [
             violin_plot(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from polyscout import pages
 from polyscout.campaigns.settings import Campaign
@@ -106,11 +106,12 @@ def funnel_plot(it: Progress) -> Figure:
     axes.set_yticks(range(len(steps)), [plain(step) for step in steps])
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set(
-        xlabel=f"Candidates in {counts.name}",
+        xlabel=f"Candidates in {counts.name} (log scale)",
         ylim=(len(steps) - 0.4, -0.6),
         xlim=(0, 6 * counts[0]),
     )
-    axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
+    axes.set_xticks([])
+    axes.spines["bottom"].set_visible(False)
     return figure
 
 
@@ -139,7 +140,7 @@ def verified_plot(it: Progress) -> Figure:
         property_axis(axes, which, it.prop.scale)
     axes.set(
         xlabel=plain(f"Verified: {it.prop.label}"),
-        ylabel=plain(f"Predicted, with 90% interval: {it.prop.label}"),
+        ylabel=plain("Predicted, with 90% interval"),
     )
     axes.legend(frameon=False, fontsize=9)
     return figure

@@ -94,10 +94,8 @@ def pairs(
 ) -> None:
     """Pair every film with every substrate from a table like itr-materials."""
     from polyscout.cli import display
-    from polyscout.data.output import check_output
 
-    check_output(output, file)
-    with display.working():
+    with display.working(output, file):
         table = polyscout.pairs(
             file,
             temperature_k=temperature_k,

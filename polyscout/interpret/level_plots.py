@@ -86,5 +86,7 @@ def violin_plot(levels: Mapping[str, Vector], prop: Property) -> Figure:
     axes.set_xticks(
         range(1, len(levels) + 1), [plain(f"{name}\n{len(v):,} rows") for name, v in levels.items()]
     )
-    axes.set_ylabel(plain(prop.scale_label))
+    axes.set_ylabel(plain(prop.label))
+    if prop.scale == "log2":
+        axes.yaxis.set_major_formatter(lambda value, _: f"{2**value:.3g}")
     return figure

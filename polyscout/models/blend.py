@@ -3,7 +3,7 @@
 Predicting needs neither scikit-learn nor XGBoost, and a saved model holds no code.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,10 +23,10 @@ class Blend(Fitted):
     neighbours: Neighbours
     offset: Vector
     alpha: Vector  # The process's weight for each training material.
-    slope: Vector  # Its linear part, for each column; or empty.
     split_column: Index  # Complete binary trees, one per row, with nodes in breadth-first order.
     split_value: Matrix
     leaf: Vector
+    slope: Vector = field(default_factory=lambda: np.empty(0))  # A linear part, for each column.
 
     def _value(self, x: Matrix, similarity: Matrix) -> Vector:
         trees = _sum_trees(

@@ -101,8 +101,10 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
         neighbours,
         np.asarray(means[0] + process * offset),
         process * weights_for_target[0],
-        process * slope,
-        *(column, value, leaf * spreads[0] * _TREE_SHARE),
+        column,
+        value,
+        leaf * spreads[0] * _TREE_SHARE,
+        slope=process * slope,
     )
     total = couplings.sum(axis=0)
     return blend, total[0] / np.sqrt(total[0, 0] * np.diag(total))

@@ -30,7 +30,7 @@ def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: i
     column, value, leaf = boosted_trees(neighbours.filled(x), target, seed)
     share = _tree_share(neighbours.filled(x[chosen]), target[chosen], groups[chosen], misses, seed)
     alpha, leaf = alpha * spread * (1 - share), leaf * spread * share
-    return Blend(neighbours, np.asarray(mean), alpha, np.empty(0), column, value, leaf)
+    return Blend(neighbours, np.asarray(mean), alpha, column, value, leaf)
 
 
 def importance(x: Matrix, y: Vector, seed: int) -> Vector:

@@ -23,7 +23,7 @@ def _loosened(tree: Tree, start: list[float], further: bool) -> Tree:
     if not isinstance(tree, list):
         return tree if isinstance(tree, str) or tree == -1 else parameter(tree)
     if tree[0] == "Pow":
-        free = further and tree[1][0] == "Abs"
+        free = further and isinstance(tree[1], list) and tree[1][0] == "Abs"
         return ["Pow", _loosened(tree[1], start, further), parameter(tree[2]) if free else tree[2]]
     parts = [_loosened(part, start, further) for part in tree[1:]]
     if further and tree[0] in ("Add", "exp", "sin"):

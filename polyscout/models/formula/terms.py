@@ -120,7 +120,9 @@ class Search:
         node = next(nodes)
         if not hasattr(node, "arity"):
             return node if isinstance(node, float) else self.inputs[node]
-        parts.append(
-            _UNPROTECTED[node.name](*[self._translate(nodes, parts) for _ in range(node.arity)])
-        )
-        return parts[-1]
+        arguments = [self._translate(nodes, parts) for _ in range(node.arity)]
+        tree = _UNPROTECTED[node.name](*arguments)
+        if all(isinstance(argument, float) for argument in arguments):
+            return float(evaluate(tree, {}))
+        parts.append(tree)
+        return tree

@@ -1,5 +1,6 @@
 """Training a network with Adam, stopping early on held-out groups."""
 
+import math
 from typing import Any
 
 import jax
@@ -18,6 +19,7 @@ from polyscout.models.recipe import Learner
 from polyscout.settings import Settings, validated
 
 _OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+_LEAST_STEPS = 6  # In an epoch; a small set is gone through several times.
 _MEMORY = 0.95  # The weights that are judged and kept are a running mean over the steps.
 
 
@@ -67,17 +69,17 @@ def fit_network(learner: Learner, target: Dataset, seed: int) -> Network:
     held = np.isin(data.groups, groups[: round(schedule.validation_share * len(groups))])
     training, judged = np.flatnonzero(~held), np.flatnonzero(held if held.any() else ~held)
 
+    passes = math.ceil(_LEAST_STEPS / sum(1 for _ in batches(graphs, level, training)))
     best = initial_weights(kind, next(batches(graphs, level, training)), rng)
     state, curve = (best, best, _OPTIMISER.init(best)), []
     for epoch in range(schedule.epochs):
         rate, losses = schedule.learning_rate * 0.1 ** (epoch / schedule.epochs), []
-        for batch in batches(graphs, level, rng.permutation(training)):
+        order = np.concatenate([rng.permutation(training) for _ in range(passes)])
+        for batch in batches(graphs, level, order):
             state, loss = _step(kind, state, batch, y[batch.place], rate)
             losses.append(loss)
         predicted = outputs(kind, state[1], [graphs[row] for row in judged], level[judged])
-        curve.append(
-            (np.sum(losses) / len(training), optax.huber_loss(predicted, y[judged]).mean())
-        )
+        curve.append((np.sum(losses) / len(order), optax.huber_loss(predicted, y[judged]).mean()))
         since = epoch - np.argmin([judgement for _, judgement in curve])
         best = state[1] if since == 0 else best
         if since >= schedule.patience:
