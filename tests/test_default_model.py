@@ -35,7 +35,7 @@ def test_our_trees_predict_as_xgboost_does(monkeypatch):
     boosters, fit = [], XGBRegressor.fit
     monkeypatch.setattr(XGBRegressor, "fit", lambda s, *a: boosters.append(s) or fit(s, *a))
     (x, y), (new_x, _) = smooth(150, 0), smooth(200, 1)
-    trees = fitting._boosted_trees(x, y, 0)
+    trees = fitting.boosted_trees(x, y, 0)
     for rows in (x, new_x):
         assert _sum_trees(rows, *trees) == pytest.approx(boosters[0].predict(rows), abs=1e-4)
 

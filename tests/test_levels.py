@@ -131,3 +131,11 @@ def test_megnet_is_trained_tracked_and_explained_like_any_model(workspace):
     assert found["base_value"][0] + found["attribution"].sum() == pytest.approx(
         rows["prediction"][0], abs=1e-3
     )
+
+
+def test_two_partial_levels_together_beat_either():
+    one, other = (
+        level("one", range(55), ALL.y),
+        level("other", [*range(10), *range(55, 120)], 5 - 3 * ALL.y),
+    )
+    assert error(one, other) < min(error(one), error(other))

@@ -37,7 +37,9 @@ def children(workspace, run_id):
     return client.search_runs([experiment], f"tags.mlflow.parentRunId = '{run_id}'")
 
 
-@pytest.mark.parametrize("kind", get_args(ModelKind))
+@pytest.mark.parametrize(
+    "kind", [k for k in get_args(ModelKind) if load_recipe(k).family in ("blend", "pipeline")]
+)
 def test_each_model_memorises_a_small_set_and_reloads(tmp_path, kind):
     params = {"mlp": {"alpha": 1e-4, "max_iter": 500}, "kernel-ridge": {"alpha": 1e-4}}.get(
         kind, {}

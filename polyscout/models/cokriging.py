@@ -30,17 +30,21 @@ _PRIOR_VARIANCE = 1.0
 
 def fit_levels(data: Dataset, seed: int = 0) -> Blend:
     rows, level = data.with_lower()
-    while level.any() and len(data.y) < MAX_REFERENCES:
-        kept = _some(rows, level, MAX_REFERENCES, len(data.y), seed)
-        blend, correlations = _fit(
-            rows.take(kept), np.unique(level[kept], return_inverse=True)[1], seed
-        )
-        useless = np.unique(level[kept])[np.abs(correlations) < _LEAST_CORRELATION]
-        if not len(useless):
-            return blend
-        useful = np.flatnonzero(~np.isin(level, useless))
-        rows, level = rows.take(useful), level[useful]
-    return fit_blend(data.x.astype(np.float32), data.y, data.groups, data.names, seed)
+
+    def fit(others: Sequence[int]) -> tuple[Blend, Vector]:
+        index = np.flatnonzero(np.isin(level, [0, *others]))
+        index = index[_some(rows.take(index), level[index], MAX_REFERENCES, len(data.y), seed)]
+        return _fit(rows.take(index), np.unique(level[index], return_inverse=True)[1], seed)
+
+    # Each level is judged with the target alone, since a useless one can mask a good one.
+    useful = {}
+    for other in np.unique(level)[1:] if len(data.y) < MAX_REFERENCES else ():
+        blend, correlations = fit([other])
+        if abs(correlations[1]) >= _LEAST_CORRELATION:
+            useful[other] = blend
+    if not useful:
+        return fit_blend(data.x.astype(np.float32), data.y, data.groups, data.names, seed)
+    return fit(list(useful))[0] if len(useful) > 1 else useful.popitem()[1]
 
 
 def _some(rows: Dataset, level: Index, most: int, of_target: int, seed: int) -> Index:
