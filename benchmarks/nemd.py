@@ -62,7 +62,7 @@ def _seconds_per_ps(folder: Path, preset: str) -> float:
     costs = []
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copy(folder / "02-tune.restart", scratch)
-        for steps in (1000, 21_000):  # The difference leaves out the start-up.
+        for steps in (1000, 11_000):  # The difference leaves out the start-up.
             timestep_fs = configure("chain-tc", preset, {})[0].timestep_fs
             duration = steps * timestep_fs / 1000
             settings = configure(
@@ -80,31 +80,18 @@ def _seconds_per_ps(folder: Path, preset: str) -> float:
 
 
 def cost() -> None:
-    folders = [
-        Path(rows["folder"].item())
-        for rows in (
-            simulate(["*CC*"], max_replicas=3),
-            simulate(["*CC*"], max_replicas=3, heat_rate_ev_ps=REFERENCE_RATE),
-        )
-    ]
-    ours, free = (Run.load(folder) for folder in folders)
-
-    def error_after(run: Run, averaged_ps: float) -> float:
-        outcome = run.outcome
-        return (
-            outcome.stderr / outcome.value * (outcome.details["averaged_ps"] / averaged_ps) ** 0.5
-        )
-
-    # The error bar belongs to the dynamics, not to the time step, so a run at its heat rate gives it.
-    wanted = error_after(free, REFERENCE_AVERAGED_PS)
-    averaged_ps = ours.outcome.details["averaged_ps"]
-    run_ps = ours.steps * ours.settings["timestep_fs"] / 1000
+    folder = Path(simulate(["*CC*"], max_replicas=3)["folder"].item())
+    run = Run.load(folder)
+    details, error = run.outcome.details, run.outcome.stderr / run.outcome.value
+    # The noise in the gradient does not depend on the time step or on the heat rate; the signal does.
+    wanted = error * details["heat_rate_ev_ps"] / REFERENCE_RATE
+    wanted *= (details["averaged_ps"] / REFERENCE_AVERAGED_PS) ** 0.5
+    run_ps = run.steps * run.settings["timestep_fs"] / 1000
     # A smaller error takes more replicas, each with its own equilibration.
-    needed_ps = run_ps * max((error_after(ours, averaged_ps) / wanted) ** 2, 1)
-    standard_s = needed_ps * _seconds_per_ps(folders[0], "standard")
-    reference_s = REFERENCE_PS * _seconds_per_ps(folders[1], "published")
+    standard_s = run_ps * max((error / wanted) ** 2, 1) * _seconds_per_ps(folder, "standard")
+    reference_s = REFERENCE_PS * _seconds_per_ps(folder, "published")
     print(f"reference: {wanted:.1%} in {reference_s / 60:.0f} CPU min")
-    print(f"standard: {error_after(ours, averaged_ps):.1%} after {run_ps:.0f} ps; ", end="")
+    print(f"standard: {error:.1%} after {run_ps:.0f} ps; ", end="")
     print(f"{standard_s / 60:.1f} CPU min to match, ratio {reference_s / standard_s:.1f}")
 
 

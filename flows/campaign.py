@@ -86,18 +86,10 @@ def _library(campaign: Campaign) -> Source:
 
 def _current_model(workspace: Workspace, campaign: Campaign) -> Path:
     """The model in use, after training or retraining as the campaign needs."""
-    target, folder = (
-        find_target(workspace, campaign.property, campaign.fidelity),
-        champion_or_none(workspace, campaign.property),
-    )
+    target = find_target(workspace, campaign.property, campaign.fidelity)
+    folder = champion_or_none(workspace, campaign.property)
     info = folder and read_info(folder)
-    wanted = (
-        load_recipe(campaign.recipe)
-        if campaign.recipe
-        else info.recipe
-        if info
-        else load_recipe("default")
-    )
+    wanted = load_recipe(campaign.recipe or (info.recipe if info else "default"))
     recipe = suited(workspace, target, wanted)
     other_level = campaign.fidelity and info and info.fidelity != target.fidelity
     if not info or other_level or suited(workspace, target, info.recipe) != recipe:
@@ -119,13 +111,15 @@ def _begin_round(workspace: Workspace, it: Progress, library: Source) -> bool:
 
 
 def _simulate(workspace: Workspace, protocol: Protocol, level: str, picks: pl.DataFrame) -> None:
-    """If no simulation even starts, the set-up is at fault, and the budget is not spent on it."""
+    """If no simulation even starts, the set-up may be at fault, so the budget is not spent at once."""
     plans = [
         Simulation(protocol, level, Structure.from_smiles(text), text) for text in picks["smiles"]
     ]
     announce(workspace, plans)
     runs = list(run_simulations(workspace, plans, Engine.find()).values())
-    if not any(run.outcome for run in runs) and all("-relax" in (run.error or "") for run in runs):
+    first_try = (picks["status"] == "waiting").all()
+    if first_try and all("-relax" in (run.error or "") for run in runs):
         raise PolyscoutError(
-            f"Every simulation of this round failed at its start: {runs[0].error}. Mend that, and run this again."
+            f"Every simulation of this round failed at its start: {runs[0].error}. Mend that and run "
+            "this again. If they fail again, the campaign goes on without them."
         )

@@ -179,3 +179,11 @@ def test_screening_on_a_local_cluster_gives_the_same_hits(
     assert pl.read_parquet(tmp_path / "hits.parquet").equals(expected)
     monkeypatch.setenv("POLYSCOUT_DASK", "nonsense")
     assert "local, slurm" in cli("screen", "stiffness", "again.smi", status=1).stderr
+
+
+def test_a_broken_engine_stops_the_campaign_once(workspace, tmp_path, monkeypatch):
+    file = md_campaign(tmp_path, 1, 1)
+    monkeypatch.setenv("POLYSCOUT_LAMMPS", "false")
+    with pytest.raises(PolyscoutError, match="failed at its start"):
+        polyscout.campaign(file)
+    assert polyscout.campaign(file).progress.picks["status"].to_list() == ["failed"]

@@ -142,5 +142,10 @@ def test_the_published_descriptors_are_ranked_as_in_the_paper(workspace, shared)
     polyscout.ingest(table, "chain_tc", features=given.columns[1:])
     polyscout.train("chain_tc", recipe="forest")
     ranked = polyscout.explain("chain_tc").importance
-    assert {"Cross-sectional", "Kd_average"} <= set(ranked["descriptor"][:4])
+    assert ranked["descriptor"][0] == "Cross-sectional"
+    # Few chains have stiff dihedrals, so that effect is among the largest but not the commonest.
+    assert ranked.top_k(2, by="largest_effect")["descriptor"].sort().to_list() == [
+        "Cross-sectional",
+        "Kd_average",
+    ]
     assert ranked.filter(descriptor="Kd_average")["unit"].item() == "kcal/mol"

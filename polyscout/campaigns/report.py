@@ -106,11 +106,11 @@ def funnel_plot(it: Progress) -> Figure:
     axes.set_yticks(range(len(steps)), [plain(step) for step in steps])
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set(
-        xlabel=f"Candidates in {counts.name} (log scale)",
+        xlabel=f"In {counts.name}, log scale",
         ylim=(len(steps) - 0.4, -0.6),
         xlim=(0, 6 * counts[0]),
     )
-    axes.set_xticks([])
+    axes.tick_params(axis="x", which="both", bottom=False, labelbottom=False)
     axes.spines["bottom"].set_visible(False)
     return figure
 

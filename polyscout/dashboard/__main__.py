@@ -1,6 +1,7 @@
 """The dashboard's server: `python -m polyscout.dashboard HOST PORT`."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from streamlit import net_util
@@ -27,6 +28,13 @@ def main(host: str, port: int) -> None:
         "theme_primaryColor": "#0072B2",
     }
     bootstrap.load_config_options(options)
+    for module in (
+        "pandas",
+        "pyarrow",
+        "PIL.Image",
+        "streamlit.emojis",
+    ):  # Streamlit loads these late.
+        import_module(module)
     warm_up()
     bootstrap.run(str(Path(__file__).with_name("polyscout_app.py")), False, [], options)
 

@@ -50,7 +50,10 @@ class Explanation:
         return pl.DataFrame(rows, dict.fromkeys(Entry._fields[:4], pl.String), orient="row")
 
     def importance_table(self) -> pl.DataFrame:
-        return self._described(self.ranked).with_columns(importance=self.importance[self.ranked])
+        return self._described(self.ranked).with_columns(
+            importance=self.importance[self.ranked],
+            largest_effect=np.abs(self.attributions).max(axis=0)[self.ranked],
+        )
 
     def attribution_table(self, materials: pl.DataFrame) -> pl.DataFrame:
         """A row for each material and each descriptor that has a share, the largest first."""
