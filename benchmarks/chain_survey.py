@@ -1,8 +1,9 @@
 """How many of the published polymers build and survive a short run.
 
-uv run python benchmarks/chain_survey.py
+uv run python benchmarks/chain_survey.py [COUNT]
 """
 
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -35,7 +36,8 @@ def failure(smiles: str) -> str | None:
 
 
 def main() -> None:
-    units = pl.read_csv(SHARED / "data/chain_tc/chain_tc.csv")["smiles"].to_list()
+    units = pl.read_csv(SHARED / "data/chain_tc/chain_tc.csv")["smiles"].shuffle(seed=0).to_list()
+    units = units[: int(sys.argv[1])] if sys.argv[1:] else units
     reasons: Counter[str | None] = Counter()
     for smiles, reason in zip(units, parallel_map(failure, units), strict=True):
         reasons[reason] += 1
