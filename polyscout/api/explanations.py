@@ -28,9 +28,7 @@ _DRAWN, _NEAREST = 10, 5
 class Explained:
     importance: pl.DataFrame  # One row for each descriptor that matters, most important first.
     attributions: pl.DataFrame  # One row for each material and descriptor, on the model's scale.
-    materials: (
-        pl.DataFrame
-    )  # Those explained; if they were given, with their nearest training materials.
+    materials: pl.DataFrame  # Those explained; if given, with their nearest training materials.
     folder: Path  # Holds these tables and the plots.
 
 

@@ -27,6 +27,11 @@ class Progress:
     picks: pl.DataFrame  # Best first, with `verified`, `verified_stderr`, `hit` and `status`.
 
     @property
+    def listing(self) -> pl.DataFrame:
+        numbers = ("prediction", "lower", "upper", "verified", "verified_stderr", "sa_score")
+        return self.picks.select("round", "smiles", *numbers, "status")
+
+    @property
     def by_round(self) -> pl.DataFrame:
         best = (
             pl.col("verified").min()
@@ -73,23 +78,12 @@ class Progress:
             (row, structure_svg(Structure.from_smiles(row["smiles"])))
             for row in self.picks.head(_DRAWN).to_dicts()
         ]
-        columns = (
-            "round",
-            "smiles",
-            "prediction",
-            "lower",
-            "upper",
-            "verified",
-            "verified_stderr",
-            "sa_score",
-            "status",
-        )
         return pages.render(
             "campaign.html",
             it=self,
             figures=self.figures(),
             drawn=drawn,
-            listed=self.picks.select(columns),
+            listed=self.listing,
         )
 
 

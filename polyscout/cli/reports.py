@@ -128,19 +128,7 @@ def screened(report: "ScreenReport") -> None:
 def campaigned(report: "CampaignReport") -> None:
     it = report.progress
     target = f"{it.rounds['target'][-1]:.3g} {it.prop.unit}"
-    show(
-        it.picks.head(2 * _LISTED).select(
-            "round",
-            "smiles",
-            "prediction",
-            "lower",
-            "upper",
-            "verified",
-            "verified_stderr",
-            "sa_score",
-            "status",
-        )
-    )
+    show(it.listing.head(2 * _LISTED))
     say(
         f"{it.rounds['done'].sum()} of {counted(it.campaign.rounds, 'round')} done. "
         f"Of {it.picks['verified'].count():,} verified, {it.picks['hit'].sum():,} reach the target of {target.strip()}."

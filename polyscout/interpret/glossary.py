@@ -40,9 +40,15 @@ def entries(names: Sequence[str], sets: Sequence[DescriptorSet]) -> list[Entry]:
             Entry(name, _in_words(column) if plain else column.name, *column[1:])
             for name, (plain, column) in zip(names, columns, strict=True)
         ]
-    known = {"itr": ITR_MEANINGS} if set(names) <= set(ITR_MEANINGS) else {}
+    if set(names) <= set(ITR_MEANINGS):
+        known_as = ((name, *ITR_MEANINGS[name]) for name in names)
+        return [
+            Entry(name, meaning.removeprefix("the "), unit, meaning)
+            for name, unit, meaning in known_as
+        ]
+    known = {}
     # Only a table that is mostly of published descriptors is taken to mean them.
-    if not known and any(name in names for name in ("Cross-sectional", "Kd_average", "nAtom")):
+    if any(name in names for name in ("Cross-sectional", "Kd_average", "nAtom")):
         known = {
             each: {c.name: c[1:] for c in SETS[each].columns} for each in ("mordred", "physical")
         }
