@@ -24,7 +24,7 @@ from polyscout.settings import digest
 from polyscout.store.campaigns import end_round, enrol, progress_of
 from polyscout.store.datasets import find_target, suited
 from polyscout.store.models import champion, champion_or_none
-from polyscout.store.simulations import Simulation, announce
+from polyscout.store.simulations import Simulation, announce, outstanding
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.campaign import (
     CampaignReport,
@@ -115,7 +115,7 @@ def _simulate(workspace: Workspace, protocol: Protocol, level: str, picks: pl.Da
     plans = [
         Simulation(protocol, level, Structure.from_smiles(text), text) for text in picks["smiles"]
     ]
-    announce(workspace, plans)
+    announce(plans, *outstanding(workspace, plans))
     runs = list(run_simulations(workspace, plans, Engine.find()).values())
     first_try = (picks["status"] == "waiting").all()
     if first_try and all("-relax" in (run.error or "") for run in runs):

@@ -5,6 +5,14 @@ from typing import Any
 import polars as pl
 
 _TEXT, _REAL, _WHOLE, _TIME = pl.String, pl.Float64, pl.Int64, pl.Datetime("us")
+_PREDICTED = {
+    "material_id": _TEXT,
+    "smiles": _TEXT,
+    "prediction": _REAL,
+    "lower": _REAL,
+    "upper": _REAL,
+    "in_domain": pl.Boolean,
+}
 
 TABLES: dict[str, dict[str, Any]] = {
     "properties": {
@@ -96,12 +104,7 @@ TABLES: dict[str, dict[str, Any]] = {
     "predictions": {
         "screen_id": _TEXT,
         "row": _WHOLE,
-        "material_id": _TEXT,
-        "smiles": _TEXT,
-        "prediction": _REAL,
-        "lower": _REAL,
-        "upper": _REAL,
-        "in_domain": pl.Boolean,
+        **_PREDICTED,
     },
     "decisions": {
         "property": _TEXT,
@@ -137,12 +140,7 @@ TABLES: dict[str, dict[str, Any]] = {
     "picks": {
         "campaign": _TEXT,
         "round": _WHOLE,
-        "material_id": _TEXT,
-        "smiles": _TEXT,
-        "prediction": _REAL,
-        "lower": _REAL,
-        "upper": _REAL,
-        "in_domain": pl.Boolean,
+        **_PREDICTED,
         "expected_improvement": _REAL,
         "sa_score": _REAL,
     },

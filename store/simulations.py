@@ -55,9 +55,8 @@ def outstanding(
     return runs, [plan for key, plan in reversed(wanted.items()) if key not in runs]
 
 
-def announce(workspace: Workspace, plans: list[Simulation]) -> None:
-    """Log what remains to be simulated, and its cost."""
-    runs, todo = outstanding(workspace, plans)
+def announce(plans: list[Simulation], runs: dict[str, Run], todo: list[Simulation]) -> None:
+    """Log what is `outstanding` of the plans, and its cost."""
     costs = [plan.protocol.cost(plan.structure) for plan in todo] or [(0, 0)]
     least, most = (math.ceil(sum(part) / 60) for part in zip(*costs, strict=True))
     done = f", and {len(runs):,} already finished" if runs else ""

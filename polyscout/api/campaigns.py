@@ -74,9 +74,8 @@ def rollback(name: str, *, version: int | None = None, workspace: Location = Non
     from polyscout.store.tracking import Tracker
 
     opened = Workspace.open(workspace)
-    chosen = models.roll_back(
-        opened, find_target(opened, name).data_state, require(opened, name).name, version
-    )
+    target = find_target(opened, name)
+    chosen = models.roll_back(opened, target.data_state, target.prop.name, version)
     Tracker(opened).follow_champions()
     return chosen
 

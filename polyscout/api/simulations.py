@@ -114,8 +114,8 @@ def simulate(
     texts = rows.select(pl.when(pl.col(ERROR).is_null()).then(pl.col(column).cast(pl.String)))
     plans = [_plan(protocol, fidelity, smiles) for smiles in texts.to_series()]
     possible = [plan for plan in plans if isinstance(plan, Simulation)]
-    announce(opened, possible)
     runs, todo = outstanding(opened, possible)
+    announce(possible, runs, todo)
     if todo and not dry_run:
         with orchestrated(opened):
             from polyscout.flows.simulate import run_simulations

@@ -95,7 +95,7 @@ def compared(report: "CompareReport") -> None:
 def trained(report: "TrainReport") -> None:
     info = report.info
     _evaluated(info)
-    unit = f" ({info.prop.scale_unit})" if info.prop.scale_unit else ""
+    unit = info.prop.scale_suffix
     rows = [
         {
             "": name,

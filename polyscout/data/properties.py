@@ -38,6 +38,11 @@ class Property(Settings):
         return f"{self.name} ({self.scale_unit})" if self.unit else self.name
 
     @property
+    def scale_suffix(self) -> str:
+        """The model scale's unit in brackets, to follow a label; empty if there is none."""
+        return f" ({self.scale_unit})" if self.scale_unit else ""
+
+    @property
     def scale_unit(self) -> str:
         return f"log2 {self.unit}" if self.scale == "log2" else self.unit
 

@@ -21,7 +21,7 @@ from polyscout.plotting import BLUE, GREY, RED, grid, new_axes, plain
 
 
 def _effect(prop: Property) -> str:
-    return plain(f"SHAP value ({prop.scale_unit})" if prop.scale_unit else "SHAP value")
+    return plain(f"SHAP value{prop.scale_suffix}")
 
 
 def _wrapped(text: str, width: int = 36) -> str:

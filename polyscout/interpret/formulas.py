@@ -97,7 +97,7 @@ def front_plot(
         axes.plot([f.complexity for f in formulas], [f.error**0.5 for f in formulas], **style)
     tested = np.sqrt((1 - table["test_r2"].to_numpy()) * variances[1])
     axes.plot(table["complexity"], tested, "^", color=ORANGE, label="front, on test rows")
-    unit = f" ({prop.scale_unit})" if prop.scale_unit else ""
+    unit = prop.scale_suffix
     axes.set(xlabel="Complexity (operators, symbols and numbers)", ylabel=plain(f"RMSE{unit}"))
     axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1.3 * max(variances) ** 0.5))
     axes.legend(frameon=False, fontsize=9)

@@ -25,7 +25,7 @@ def scores_plot(splits: pl.DataFrame, prop: Property) -> Figure:
             color=BLUE if multi else ORANGE,
         )
     axes.set_yticks(range(len(groups)), [plain(name) for name in groups["model"]])
-    unit = f" ({prop.scale_unit})" if prop.scale_unit else ""
+    unit = prop.scale_suffix
     axes.set(xlabel=plain(f"RMSE on held-out materials{unit}"), ylim=(len(groups) - 0.4, -0.6))
     return figure
 

@@ -80,7 +80,7 @@ def calibration_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
     top.set_title("Held-out rows, binned by the width of their interval", size=10)
     bottom.plot(bins["half"], bins["miss"], "o", color=BLUE)
     bottom.plot(bins["half"], bins["half"], color=GREY, lw=0.8, ls="--")
-    unit = plain(f" ({info.prop.scale_unit})") if info.prop.scale_unit else ""
+    unit = plain(info.prop.scale_suffix)
     bottom.set(xlabel=f"Half width of the interval{unit}", ylabel="90th percentile of the error")
     return figure
 
@@ -88,7 +88,7 @@ def calibration_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
 def comparison_plot(table: pl.DataFrame, info: ModelInfo) -> Figure:
     """Each recipe's error, and its paired difference from the best."""
     figure = Figure(figsize=(8.4, 1.5 + 0.32 * len(table)), layout="constrained")
-    unit = plain(f" ({info.prop.scale_unit})") if info.prop.scale_unit else ""
+    unit = plain(info.prop.scale_suffix)
     places = np.arange(len(table))
     for axes, (value, low, high), label in zip(
         figure.subplots(1, 2, sharey=True),
