@@ -17,6 +17,7 @@ from polyscout.flows.simulate import run_simulations
 from polyscout.flows.train import train_flow
 from polyscout.md.engine import Engine
 from polyscout.md.protocol import Protocol
+from polyscout.md.runner import Run
 from polyscout.models.recipe import load_recipe
 from polyscout.models.trained import read_info
 from polyscout.screening.enumeration import BUILT_IN, load_library, structures
@@ -69,12 +70,15 @@ def campaign_flow(workspace: Workspace, campaign: Campaign) -> CampaignReport:
             continue
         picks = it.picks.filter(round=len(it.rounds))
         if protocol := campaign.verify.protocol:
-            _simulate(workspace, protocol, campaign.verify.level, picks)
+            _verify(workspace, protocol, campaign.verify.level, picks)
         elif sheet := ask_the_lab(workspace, it, picks):
             return write_report(workspace, campaign.name, sheet)
         _current_model(workspace, campaign)
         end_round(workspace, campaign, len(it.rounds))
         write_report(workspace, campaign.name)
+    if campaign.follow_up:
+        protocol, level = campaign.follow_up.simulation
+        _simulate(workspace, protocol, level, it.bulk["smiles"])
     return write_report(workspace, campaign.name)
 
 
@@ -110,13 +114,15 @@ def _begin_round(workspace: Workspace, it: Progress, library: Source) -> bool:
     return pick_batch(workspace, it, folder, screened.screen_id, funnel)
 
 
-def _simulate(workspace: Workspace, protocol: Protocol, level: str, picks: pl.DataFrame) -> None:
-    """If no simulation even starts, the set-up may be at fault, so the budget is not spent at once."""
-    plans = [
-        Simulation(protocol, level, Structure.from_smiles(text), text) for text in picks["smiles"]
-    ]
+def _simulate(workspace: Workspace, protocol: Protocol, level: str, smiles: pl.Series) -> list[Run]:
+    plans = [Simulation(protocol, level, Structure.from_smiles(text), text) for text in smiles]
     announce(plans, *outstanding(workspace, plans))
-    runs = list(run_simulations(workspace, plans, Engine.find()).values())
+    return list(run_simulations(workspace, plans, Engine.find()).values())
+
+
+def _verify(workspace: Workspace, protocol: Protocol, level: str, picks: pl.DataFrame) -> None:
+    """If no simulation even starts, the set-up may be at fault, so the budget is not spent at once."""
+    runs = _simulate(workspace, protocol, level, picks["smiles"])
     first_try = (picks["status"] == "waiting").all()
     if first_try and all("-relax" in (run.error or "") for run in runs):
         raise PolyscoutError(

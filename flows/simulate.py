@@ -29,15 +29,20 @@ def run_simulations(
     if todo:
         longest_s = max(plan.protocol.cost(plan.structure)[1] for plan in todo)
         limit_s = time_limit_s or max(_TIME_LIMIT_FACTOR * longest_s, _LEAST_TIME_LIMIT_S)
-        runs |= spread(simulate_flow, jobs or max(worker_count() // engine.ranks, 1))(
-            workspace, todo, engine, limit_s
-        )
+        jobs = jobs or max(worker_count() // engine.ranks, 1)
+        # Cores that no other simulation needs go to MPI ranks. A cluster's workers are not ours to count.
+        cores_each = 1 if dask_setting() else max(worker_count() // min(jobs, len(todo)), 1)
+        runs |= spread(simulate_flow, jobs)(workspace, todo, engine, limit_s, cores_each)
     return runs
 
 
 @pipeline
 def simulate_flow(
-    workspace: Workspace, simulations: list[Simulation], engine: Engine, time_limit_s: float
+    workspace: Workspace,
+    simulations: list[Simulation],
+    engine: Engine,
+    time_limit_s: float,
+    cores_each: int,
 ) -> dict[str, Run]:
     """Run each simulation as a task, and store its result as soon as it ends."""
     shares, runs = dict[str, float](), {}
@@ -47,7 +52,9 @@ def simulate_flow(
         progress.report("Simulating", sum(list(shares.values())), len(simulations))
 
     with batch_under_way(workspace, simulations) as batch, threadpool_limits(1):
-        controls = Controls(engine, time_limit_s, batch, None if dask_setting() else on_progress)
+        controls = Controls(
+            engine, cores_each, time_limit_s, batch, None if dask_setting() else on_progress
+        )
         pending = {simulate_one.submit(workspace, each, controls): each for each in simulations}
         on_progress("", 0)
         for future in as_completed(list(pending)):

@@ -1,16 +1,19 @@
 """Campaigns in the store. A round is stored once it has its picks, and again once it is done."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
 from polyscout.campaigns.report import Progress
-from polyscout.campaigns.settings import Campaign
+from polyscout.campaigns.settings import Campaign, FollowUp
+from polyscout.chem.identity import Structure
 from polyscout.data.properties import name_key
 from polyscout.errors import PolyscoutError
 from polyscout.store.parts import WRITER, append, now
 from polyscout.store.properties import require
+from polyscout.store.simulations import Simulation, finished_runs
 from polyscout.store.sql import select
 from polyscout.store.workspace import Workspace
 
@@ -26,7 +29,7 @@ _PICKS = """
         FROM measurements WHERE property = $2 AND fidelity = $3 AND usable GROUP BY ALL),
     tried AS (
         SELECT material_id, arg_max(if(status = 'done', 'not converged', status), created) AS status
-        FROM simulations WHERE fidelity = $3 GROUP BY ALL)
+        FROM simulations WHERE fidelity = $3 AND protocol = $5 GROUP BY ALL)
     SELECT picks.* EXCLUDE (campaign), verified, verified_stderr, $4 * verified >= $4 * target AS hit,
            CASE WHEN verified IS NOT NULL THEN if(hit, 'hit', 'missed the target')
                 WHEN tried.status IS NOT NULL THEN tried.status
@@ -103,7 +106,35 @@ def progress_of(workspace: Workspace, name: str) -> Progress:
     campaign = Campaign.model_validate_json(settings.item())
     prop, sign = require(workspace, campaign.property), -1 if campaign.goal == "minimize" else 1
     rounds = select(workspace, _ROUNDS, name)
-    picks = select(workspace, _PICKS, name, prop.name, campaign.verify.level, sign)
-    return Progress(
-        campaign, prop, rounds, picks.join(rounds, "round", "semi", maintain_order="left")
+    picks = select(
+        workspace, _PICKS, name, prop.name, campaign.verify.level, sign, campaign.verify.by
     )
+    picks = picks.join(rounds, "round", "semi", maintain_order="left")
+    return Progress(campaign, prop, rounds, picks, _bulk(workspace, campaign.follow_up, picks))
+
+
+def _bulk(workspace: Workspace, follow_up: FollowUp | None, picks: pl.DataFrame) -> pl.DataFrame:
+    """The hits that are followed up, with what their cells have given so far."""
+    if not follow_up:
+        return pl.DataFrame()
+    protocol, level = follow_up.simulation
+    hits = picks.filter("hit").select(
+        "smiles", chain_tc="verified", chain_tc_stderr="verified_stderr"
+    )
+    plans = {}
+    for row, text in enumerate(hits["smiles"]):
+        with suppress(ValueError):  # A charged unit makes a chain, but no cell.
+            protocol.cost(structure := Structure.from_smiles(text))
+            plans[row] = Simulation(protocol, level, structure, text).simulation_id
+    rows = list(plans)[: follow_up.top]
+    runs = finished_runs(workspace, [plans[row] for row in rows])
+    outcomes = [run.outcome if (run := runs.get(plans[row])) else None for row in rows]
+    found = [
+        protocol.results(each) | {"converged": each.converged} if each else {} for each in outcomes
+    ]
+    schema = {
+        name + end: float
+        for name in ("amorphous_tc", "radius_of_gyration", "density")
+        for end in ("", "_stderr")
+    }
+    return hits[rows].hstack(pl.DataFrame(found, schema | {"converged": bool}))

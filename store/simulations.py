@@ -14,11 +14,14 @@ import polars as pl
 
 from polyscout import progress
 from polyscout.chem.identity import Structure
+from polyscout.data.properties import BUILT_IN, Property
+from polyscout.data.units import conversion
+from polyscout.errors import PolyscoutError
 from polyscout.md.protocol import Protocol
 from polyscout.md.runner import Run
 from polyscout.store.measurements import definitions
 from polyscout.store.parts import WRITER, append, now
-from polyscout.store.properties import resolve
+from polyscout.store.properties import level_sizes, resolve
 from polyscout.store.sql import select
 from polyscout.store.workspace import Workspace
 
@@ -49,7 +52,12 @@ def finished_runs(workspace: Workspace, ids: list[str]) -> dict[str, Run]:
 def outstanding(
     workspace: Workspace, plans: list[Simulation]
 ) -> tuple[dict[str, Run], list[Simulation]]:
-    """The runs that have finished before, and the distinct simulations that remain."""
+    """The runs that have finished before, and the distinct simulations that remain.
+
+    Refuses now what could not be stored later.
+    """
+    for name in {name for plan in plans for name in plan.protocol.stored(plan.structure)}:
+        stored_as(workspace, name)
     wanted = {plan.simulation_id: plan for plan in reversed(plans)}
     runs = finished_runs(workspace, list(wanted))
     return runs, [plan for key, plan in reversed(wanted.items()) if key not in runs]
@@ -110,9 +118,21 @@ def under_way(workspace: Workspace, ended: Mapping[str, datetime]) -> pl.DataFra
     return pl.DataFrame(rows)
 
 
+def stored_as(workspace: Workspace, name: str) -> tuple[Property, float, float]:
+    """A built-in property as the workspace has it, and the factor and offset to its unit there."""
+    prop, unit = resolve(workspace, name)[0], BUILT_IN[name].unit
+    with suppress(PolyscoutError):
+        if not prop.features:
+            return prop, *conversion(unit, prop.unit)
+    raise PolyscoutError(
+        f"Simulations give {name} in {unit} for a structure, but this workspace has it "
+        f"{'without structures' if prop.features else 'in another kind of unit, or none'}. Use another workspace."
+    )
+
+
 def add_run(workspace: Workspace, simulation: Simulation, run: Run, **lineage: str) -> None:
     """An unconverged result is stored too, marked so that it stays out of training."""
-    outcome, structure = run.outcome, simulation.structure
+    outcome, structure, protocol = run.outcome, simulation.structure, simulation.protocol
     source = f"simulate {simulation.protocol.name}"
     row = {
         "simulation_id": simulation.simulation_id,
@@ -130,16 +150,45 @@ def add_run(workspace: Workspace, simulation: Simulation, run: Run, **lineage: s
     with workspace.lock(WRITER):
         tables = {"simulations": rows}
         if outcome:
-            prop = resolve(workspace, simulation.protocol.measures)[0]
             rows = rows.with_columns(
                 kind=pl.lit("polymer" if structure.is_polymer else "molecule"),
                 canonical_smiles=pl.lit(run.smiles),
-                property=pl.lit(prop.name),
-                unit=pl.lit(prop.unit),
-                uncertainty="stderr",
                 usable="converged",
                 source=pl.lit(source),
-                source_id="simulation_id",
             )
-            tables |= definitions(workspace, prop, rows) | {"measurements": rows, "sources": rows}
+            results, new, measured = protocol.results(outcome), [], []
+            for name, result in protocol.stored(structure).items():
+                prop, factor, offset = stored_as(workspace, name)
+                measured.append(
+                    rows.with_columns(
+                        source_id=pl.col("simulation_id")
+                        + ("" if result == protocol.column else f"-{name}"),
+                        property=pl.lit(prop.name),
+                        unit=pl.lit(prop.unit),
+                        value=pl.lit(factor * results[result] + offset),
+                        uncertainty=pl.lit(factor * results[f"{result}_stderr"]),
+                    )
+                )
+                new.append(definitions(workspace, prop, rows))
+            tables |= new[0] | {
+                "properties": pl.concat(
+                    [each["properties"] for each in new], how="vertical_relaxed"
+                )
+            }
+            tables |= dict.fromkeys(("measurements", "sources"), pl.concat(measured))
         append(workspace, **tables)
+
+
+def best_known(workspace: Workspace, name: str, ids: list[str]) -> pl.DataFrame:
+    """Each material's `value` and `stderr` at its best level, in the built-in unit."""
+    prop, factor, offset = stored_as(workspace, name)
+    sql = """SELECT material_id, (avg(value) - $4) / $5 AS value, sqrt(sum(uncertainty ^ 2)) / count(*) / $5 AS stderr
+             FROM measurements WHERE property = $1 AND usable AND material_id IN (SELECT unnest($2::VARCHAR[]))
+             GROUP BY material_id, fidelity
+             QUALIFY row_number() OVER (PARTITION BY material_id ORDER BY list_position($3::VARCHAR[], fidelity)) = 1"""
+    found = select(
+        workspace, sql, prop.name, ids, list(level_sizes(workspace, prop)), offset, factor
+    )
+    return pl.DataFrame({"material_id": ids}, {"material_id": pl.String}).join(
+        found, "material_id", "left", maintain_order="left"
+    )

@@ -17,6 +17,7 @@ from polyscout.tasks.step import flow_run_id, step
 @dataclass(frozen=True)
 class Controls:
     engine: Engine
+    cores_each: int
     time_limit_s: float
     batch: str  # The lock that the flow holds.
     on_progress: Callable[[str, float], None] | None
@@ -69,9 +70,10 @@ def _track(workspace: Workspace, simulation: Simulation, run: Run) -> str:
     metrics = {"cpu_s": run.cpu_s}
     if outcome := run.outcome:
         metrics |= {
-            key: value for key, value in outcome.details.items() if not isinstance(value, str)
+            key: value
+            for key, value in protocol.results(outcome).items()
+            if not isinstance(value, str)
         }
-        metrics |= {protocol.measures: outcome.value, f"{protocol.measures}_stderr": outcome.stderr}
         metrics["converged"] = float(outcome.converged)
     experiment, name = f"simulate {protocol.name}", run.smiles[:200]
     with tracker.run(experiment, name, tags, succeeded=outcome is not None) as run_id:
@@ -91,7 +93,9 @@ def simulate_one(workspace: Workspace, simulation: Simulation, controls: Control
             simulation.protocol,
             simulation.structure,
             simulation.folder(workspace),
-            controls.engine,
+            controls.engine.over(
+                min(controls.cores_each, simulation.protocol.useful_ranks(simulation.structure))
+            ),
             controls.time_limit_s,
             stop,
             lambda share: controls.on_progress(key, share) if controls.on_progress else None,

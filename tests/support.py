@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event
 
 import httpx
 import numpy as np
@@ -20,6 +21,7 @@ from polyscout.chem.graph import backbone_path
 from polyscout.chem.identity import Structure
 from polyscout.chem.molecule import to_mol
 from polyscout.descriptors.sets import SETS, column_names
+from polyscout.md.engine import Engine
 from polyscout.models.dataset import Dataset
 
 ROOT = Path(__file__).parent.parent
@@ -153,3 +155,25 @@ def answers(url):
         return httpx.get(url, trust_env=False).is_success
     except httpx.TransportError:
         return False
+
+
+# Cells for a few seconds of real LAMMPS.
+TINY_CELL = {"atoms": 200, "chain_atoms": 100, "squeeze_ps": 2, "cutoff_a": 5, "cutoff_sigmas": 0}
+TINY_AMORPHOUS = TINY_CELL | {
+    "anneal_share": 0.004,
+    "npt_stage_ps": 1.5,
+    "max_npt_stages": 3,
+    "slabs": 12,
+}
+TINY_AMORPHOUS |= {
+    "settle_ps": 3,
+    "flux_stage_ps": 6,
+    "flux_stages": 1,
+    "replicas": 1,
+    "max_replicas": 1,
+}
+
+
+def lammps(folder, script):
+    (folder / "test.in").write_text(script)
+    Engine.find().run(folder / "test.in", float("inf"), Event(), lambda step: None)

@@ -19,12 +19,12 @@ from polyscout.flows.engine import orchestrated
 from polyscout.gaff.parameters import VERSION
 from polyscout.gaff.unit import unit_types
 from polyscout.md.engine import Engine
+from polyscout.md.phonons.protocol import Phonons, mean_free_paths
 from polyscout.md.presets import configure
 from polyscout.md.protocol import Protocol
 from polyscout.md.runner import Run
 from polyscout.md.system import to_data_file
-from polyscout.store.properties import resolve
-from polyscout.store.simulations import Simulation, announce, outstanding
+from polyscout.store.simulations import Simulation, announce, best_known, outstanding
 from polyscout.store.workspace import Location, Workspace
 
 MAX_SIMULATIONS = 20_000
@@ -103,10 +103,6 @@ def simulate(
     """
     protocol, fidelity = configure(name, preset, settings or {})
     engine, opened = Engine.find(lammps), Workspace.open(workspace)
-    if resolve(opened, protocol.measures)[0].features:
-        raise PolyscoutError(
-            f"{protocol.measures} is stored without structures here. Use another workspace."
-        )
     table, column = open_structures(source, smiles_column, sheet)
     rows = next(table.chunks(MAX_SIMULATIONS + 1))
     if len(rows) > MAX_SIMULATIONS:
@@ -138,8 +134,13 @@ def _plan(protocol: Protocol, fidelity: str, smiles: str | None) -> Simulation |
 def _results(
     workspace: Workspace, protocol: Protocol, plans: list[Simulation | str], runs: dict[str, Run]
 ) -> pl.DataFrame:
-    value, stderr = protocol.measures, f"{protocol.measures}_stderr"
-    schema = {value: float, stderr: float, "converged": bool, "doubts": str, **protocol.reported}
+    schema = {
+        protocol.column: float,
+        f"{protocol.column}_stderr": float,
+        "converged": bool,
+        "doubts": str,
+        **protocol.reported,
+    }
     schema |= {"cpu_s": float, "folder": str, ERROR: str}
     rows: list[dict[str, Any]] = []
     for plan in plans:
@@ -147,9 +148,17 @@ def _results(
         if isinstance(plan, Simulation) and (run := runs.get(plan.simulation_id)):
             rows[-1] = {ERROR: run.error, "cpu_s": run.cpu_s, "folder": str(plan.folder(workspace))}
             if outcome := run.outcome:
-                rows[-1] |= {value: outcome.value, stderr: outcome.stderr, **outcome.details}
+                rows[-1] |= protocol.results(outcome)
                 rows[-1] |= {
                     "converged": outcome.converged,
                     "doubts": "; ".join(outcome.problems) or None,
                 }
-    return pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema)
+    results = pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema)
+    if isinstance(protocol, Phonons):
+        ids = [plan.structure.material_id if isinstance(plan, Simulation) else "" for plan in plans]
+        known = [
+            best_known(workspace, name, ids) for name in ("chain_tc", "classical_cv", "density")
+        ]
+        for column in mean_free_paths(results, *known):
+            results.insert_column(results.get_column_index("replicas"), column)
+    return results

@@ -14,7 +14,7 @@ from polyscout.campaigns.settings import Campaign
 from polyscout.chem.drawing import structure_svg
 from polyscout.chem.identity import Structure
 from polyscout.data.properties import Property
-from polyscout.plotting import BLUE, GREY, PALETTE, RED, new_axes, plain, property_axis
+from polyscout.plotting import BLUE, GREY, PALETTE, RED, grid, new_axes, plain, property_axis
 
 _DRAWN = 24
 
@@ -25,6 +25,7 @@ class Progress:
     prop: Property
     rounds: pl.DataFrame  # Each with its model, screen, funnel, target, snapshot and `done`.
     picks: pl.DataFrame  # Best first, with `verified`, `verified_stderr`, `hit` and `status`.
+    bulk: pl.DataFrame  # The hits that are followed up as amorphous cells.
 
     @property
     def listing(self) -> pl.DataFrame:
@@ -71,6 +72,7 @@ class Progress:
         plots += (
             [verified_plot, hit_rate_plot, pareto_plot] if self.picks["verified"].count() else []
         )
+        plots += [bulk_plot] if len(self.bulk) and self.bulk["amorphous_tc"].count() else []
         return {plot.__name__.removesuffix("_plot"): plot(self) for plot in plots}
 
     def page(self) -> str:
@@ -183,4 +185,32 @@ def pareto_plot(it: Progress) -> Figure:
     axes.axhline(it.rounds["target"][-1], color=GREY, lw=0.8, ls="--", label="target")
     axes.set(xlabel="Synthetic accessibility (1 is easy, 10 hard)", ylabel=plain(it.prop.label))
     axes.legend(frameon=False, fontsize=9)
+    return figure
+
+
+def bulk_plot(it: Progress) -> Figure:
+    figure, panels = grid(2, 2, 3.6, 3.6)
+    labels = {
+        "chain_tc": "Chain conductivity (W/m/K)",
+        "radius_of_gyration": "Radius of gyration (Å)",
+    }
+    for axes, (name, label) in zip(panels, labels.items(), strict=True):
+        for converged, colour, legend in (
+            (True, BLUE, "converged"),
+            (False, GREY, "not converged"),
+        ):
+            if len(part := it.bulk.filter(converged=converged).fill_null(0)):
+                bars = part["amorphous_tc_stderr"], part[f"{name}_stderr"]
+                axes.errorbar(
+                    part[name],
+                    part["amorphous_tc"],
+                    *bars,
+                    fmt="o",
+                    color=colour,
+                    ms=5,
+                    lw=0.6,
+                    label=legend,
+                )
+        axes.set(xlabel=label, ylabel="Amorphous conductivity (W/m/K)")
+    panels[0].legend(frameon=False, fontsize=9)
     return figure

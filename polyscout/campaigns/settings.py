@@ -72,6 +72,23 @@ class Verify(Settings):
         )
 
 
+class FollowUp(Settings):
+    """The best hits are also simulated as amorphous cells."""
+
+    top: int = Field(default=3, ge=1, le=1000)
+    preset: str = "quick"
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def simulation(self) -> tuple[Protocol, str]:
+        return configure("amorphous", self.preset, self.settings)
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        configure("amorphous", self.preset, self.settings)
+        return self
+
+
 class Campaign(Settings):
     name: str = Field(pattern=r"^\w[\w .-]{0,59}$")
     property: str
@@ -83,6 +100,7 @@ class Campaign(Settings):
     budget: int = Field(ge=1, le=20_000)  # Candidates to verify, over all rounds.
     rounds: int = Field(default=1, ge=1, le=1000)
     verify: Verify = Verify()
+    follow_up: FollowUp | None = None
     recipe: str | None = None  # By default that of the model in use.
     fidelity: str | None = None  # The level that the model predicts.
 
@@ -100,8 +118,12 @@ class Campaign(Settings):
     def _consistent(self) -> Self:
         if self.rounds > self.budget:
             raise ValueError("budget must be at least rounds")
-        if (protocol := self.verify.protocol) and protocol.measures != name_key(self.property):
-            raise ValueError(f"{self.verify.by} measures {protocol.measures}, not {self.property}")
+        if (protocol := self.verify.protocol) and name_key(self.property) not in protocol.measures:
+            raise ValueError(
+                f"{self.verify.by} measures {', '.join(protocol.measures)}, not {self.property}"
+            )
+        if self.follow_up and name_key(self.property) != "chain_tc":
+            raise ValueError("follow_up takes the hits of a chain_tc campaign into the bulk")
         return self
 
 

@@ -1,1 +1,1 @@
-"""Extended chains in three dimensions."""
+"""Extended chains and amorphous cells in three dimensions."""

@@ -6,19 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from rdkit import Chem
 
+from polyscout.chains.oligomer import Oligomer, Tacticity, unit_atoms
 from polyscout.chains.springs import straighten
-from polyscout.chains.template import Points, Template, string_together, templates
-from polyscout.chains.torsions import Indices, Tree, extend_backbone, spread_side_groups
+from polyscout.chains.template import Points, templates
+from polyscout.chains.torsions import Indices, Tree, spread_side_groups
 from polyscout.chem.atoms import analyse_atoms
 from polyscout.chem.graph import (
-    BOND,
-    HYDROGENS,
-    NEXT,
-    ORDER,
-    PREVIOUS,
     Graph,
     backbone_path,
-    find_end,
 )
 from polyscout.chem.identity import Structure
 from polyscout.chem.molecule import to_mol
@@ -57,7 +52,7 @@ class Chain:
         return self.unit_volume_a3 / self.unit_length_a
 
 
-def _checked(structure: Structure) -> Graph:
+def checked_unit(structure: Structure) -> Graph:
     if not structure.is_polymer:
         raise ValueError("this is a molecule; give a repeat unit with two *")
     check_elements(to_mol(structure.graph))
@@ -66,39 +61,32 @@ def _checked(structure: Structure) -> Graph:
 
 def atoms_per_length(structure: Structure) -> float:
     """Roughly how many atoms a chain has per Å, without building it."""
-    graph = _checked(structure)
-    return float(len(graph) + graph[:, HYDROGENS].sum()) / (
-        _TYPICAL_RISE_A * len(backbone_path(graph))
-    )
+    graph = checked_unit(structure)
+    return unit_atoms(graph) / (_TYPICAL_RISE_A * len(backbone_path(graph)))
 
 
-def build_chain(structure: Structure, units: int, seed: int = 0, version: str = VERSION) -> Chain:
+def build_chain(
+    structure: Structure,
+    units: int,
+    seed: int = 0,
+    version: str = VERSION,
+    tacticity: Tacticity = "atactic",
+) -> Chain:
     """Raises ValueError with the reason where no chain can be built.
 
     What the SMILES leaves open is chosen so: double bonds are trans, rings take their most
-    extended form, and each unit's other stereocentres take one hand or the other at random.
+    extended form, and each unit's other stereocentres follow the tacticity.
     """
-    graph = _checked(structure)
-    if units * (len(graph) + graph[:, HYDROGENS].sum()) > MAX_ATOMS:
+    graph = checked_unit(structure)
+    if units * unit_atoms(graph) > MAX_ATOMS:
         raise ValueError(f"the chain would be over the limit of {MAX_ATOMS:,} atoms; shorten it")
-    tail, slot = find_end(graph, NEXT)
-    mol = Chem.AddHs(to_mol(graph, units, cap=1 if graph[tail, BOND + slot] & ORDER == 1 else 6))
-    topology = parameterise(mol, version)
-    size, path = len(graph), backbone_path(graph)
-    backbone = (size * np.arange(units)[:, None] + path).ravel()
-    caps = [size * units, size * units + 1]
-    if units == 1 and find_end(graph, NEXT) < find_end(graph, PREVIOUS):
-        caps.reverse()
-    line = np.array([caps[0], *backbone, caps[1]])
-    tree = Tree.of(mol, caps[0])
-    sites = _sites(tree, backbone)
+    oligomer = Oligomer.of(graph, units)
+    mol, backbone = oligomer.mol, oligomer.backbone
+    topology, sites = parameterise(mol, version), _sites(oligomer.tree, backbone)
     for attempt in range(_ATTEMPTS):
         rng = np.random.default_rng([seed, attempt])
-        hands = templates(graph, seed + attempt)
-        placed = string_together(graph, [hands[k] for k in rng.integers(len(hands), size=units)])
-        xyz = _positions(mol, placed, line)
-        extend_backbone(mol, xyz, tree, line)
-        spread_side_groups(mol, xyz, tree, line, rng)
+        xyz = oligomer.extended(templates(graph, seed + attempt), tacticity, rng)
+        spread_side_groups(mol, xyz, oligomer.tree, oligomer.line, rng)
         xyz += rng.normal(0, 0.01, xyz.shape)
         if (relaxed := straighten(mol, topology, xyz, backbone, sites)) is not None:
             volume = float(analyse_atoms(graph).volume.sum())
@@ -118,20 +106,6 @@ def chain_of_length(
     """The shortest chain of at least this length, as the published protocol has it."""
     units = math.ceil(10 * length_nm / probe_chain(structure, seed, version).unit_length_a)
     return build_chain(structure, max(units, 2), seed, version)
-
-
-def _positions(mol: Chem.Mol, placed: list[Template], line: Indices) -> Points:
-    xyz = np.zeros((mol.GetNumAtoms(), 3))
-    heavy = np.concatenate([unit.atoms for unit in placed])
-    own = np.concatenate([hydrogens for unit in placed for hydrogens in unit.hydrogens])
-    xyz[: len(heavy)], xyz[len(heavy) + 2 : len(heavy) + 2 + len(own)] = heavy, own
-    xyz[line[0]], xyz[line[-1]] = placed[0].before, placed[-1].after
-    for atom in range(len(heavy) + 2 + len(own), len(xyz)):  # Hydrogens on carbon caps.
-        cap = mol.GetAtomWithIdx(atom).GetNeighbors()[0].GetIdx()
-        outward = xyz[cap] - xyz[line[1] if cap == line[0] else line[-2]]
-        sideways = np.cross(outward, (0.3, 0.5, 0.8))
-        xyz[atom] = xyz[cap] + 0.4 * outward + (-1) ** atom * sideways / np.linalg.norm(sideways)
-    return xyz
 
 
 def _sites(tree: Tree, backbone: Indices) -> Indices:

@@ -70,7 +70,7 @@ def _open_double_bonds_to_trans(mol: Chem.Mol) -> None:
                 bond.SetStereo(Chem.BondStereo.STEREOTRANS)
 
 
-def _embed(graph: Graph, seed: int) -> Template:
+def _conformers(graph: Graph, seed: int) -> tuple[Chem.Mol, list[Points]]:
     mol = to_mol(graph, cap=6)
     _open_double_bonds_to_trans(mol)
     mol = Chem.AddHs(mol)
@@ -96,6 +96,17 @@ def _embed(graph: Graph, seed: int) -> Template:
         raise ValueError(
             "no geometry was found for the unit; it is too crowded, or its stereo is impossible"
         )
+    return mol, found
+
+
+def molecule_shape(graph: Graph, seed: int) -> tuple[Chem.Mol, Points]:
+    """A molecule with its hydrogens, and their positions."""
+    mol, found = _conformers(graph, seed)
+    return mol, found[0]
+
+
+def _embed(graph: Graph, seed: int) -> Template:
+    mol, found = _conformers(graph, seed)
     size = len(graph)
     # `to_mol` adds the caps as it meets them.
     before, after = sorted(

@@ -45,7 +45,7 @@ class Tree(NamedTuple):
 
 
 @njit(cache=True)
-def _turn(xyz: Points, tree: Tree, atom: int, angle: float) -> None:
+def turn(xyz: Points, tree: Tree, atom: int, angle: float) -> None:
     """Rotate all that hangs from the atom about the bond to its parent."""
     origin = xyz[atom].copy()
     axis = origin - xyz[tree.parent[atom]]
@@ -84,6 +84,16 @@ def can_turn(bond: Chem.Bond) -> bool:
     return bool(single and not bond.IsInRing() and not is_acyl_link(bond))
 
 
+def rotors_of(mol: Chem.Mol, tree: Tree) -> list[int]:
+    """The atoms whose bond to their parent can turn, and moves other atoms when it does."""
+    return [
+        atom
+        for atom in tree.order[1:].tolist()
+        if tree.end[atom] > tree.start[atom] + 1
+        and can_turn(mol.GetBondBetweenAtoms(atom, int(tree.parent[atom])))
+    ]
+
+
 def _rotamers(bond: Chem.Bond) -> list[tuple[float, float]]:
     """Turns from trans in degrees, with their cost."""
     ends = bond.GetBeginAtom(), bond.GetEndAtom()
@@ -99,7 +109,7 @@ def extend_backbone(mol: Chem.Mol, xyz: Points, tree: Tree, line: Indices) -> No
     bonds = [mol.GetBondBetweenAtoms(int(a), int(b)) for a, b in pairwise(line[1:-1])]
     for bond, atom, angle in zip(bonds, line[2:-1], dihedrals(xyz[line]), strict=True):
         if not bond.IsInRing() and bond.GetStereo() == Chem.BondStereo.STEREONONE:
-            _turn(xyz, tree, atom, np.pi - angle)
+            turn(xyz, tree, atom, np.pi - angle)
     joints = [(at + 2, _rotamers(bond)) for at, bond in enumerate(bonds) if can_turn(bond)]
     points = xyz[line]
     # For each conformation in the beam: the motion of the chain's remainder, and its past.
@@ -125,7 +135,7 @@ def extend_backbone(mol: Chem.Mol, xyz: Points, tree: Tree, line: Indices) -> No
             totals[best],
         )
     for (at, _), angle in zip(joints, history[0], strict=True):
-        _turn(xyz, tree, line[at], angle)
+        turn(xyz, tree, line[at], angle)
 
 
 @njit(cache=True)
@@ -141,7 +151,7 @@ def _spread(
             reach = max(reach, np.sqrt(((xyz[own] - xyz[atom]) ** 2).sum()))
         near = ((xyz - xyz[atom]) ** 2).sum(axis=1) < (reach + _ROOM_A) ** 2
         others = np.nonzero(near & heavy & ((tree.start < first) | (tree.start >= last)))[0]
-        _turn(xyz, tree, atom, phase[rotor])
+        turn(xyz, tree, atom, phase[rotor])
         crowding = np.zeros(12)
         for step in range(12):
             for own in moving:
@@ -149,8 +159,8 @@ def _spread(
                     dx, dy = xyz[own, 0] - xyz[other, 0], xyz[own, 1] - xyz[other, 1]
                     squared = dx * dx + dy * dy + (xyz[own, 2] - xyz[other, 2]) ** 2
                     crowding[step] += (0.3 + heavy[own]) / (1 + squared) ** 3
-            _turn(xyz, tree, atom, np.pi / 6)
-        _turn(xyz, tree, atom, crowding.argmin() * np.pi / 6)
+            turn(xyz, tree, atom, np.pi / 6)
+        turn(xyz, tree, atom, crowding.argmin() * np.pi / 6)
 
 
 def spread_side_groups(
@@ -158,16 +168,6 @@ def spread_side_groups(
 ) -> None:
     """Turn each side-group bond to its least crowded position, three times over."""
     on_line = set(line.tolist())
-    rotors = np.array(
-        [
-            atom
-            for atom in tree.order.tolist()
-            if atom not in on_line
-            and tree.end[atom] > tree.start[atom] + 1
-            and can_turn(mol.GetBondBetweenAtoms(atom, int(tree.parent[atom])))
-        ]
-        * 3,
-        np.int64,
-    )
+    rotors = np.array([atom for atom in rotors_of(mol, tree) if atom not in on_line] * 3, np.int64)
     heavy = np.array([atom.GetAtomicNum() > 1 for atom in mol.GetAtoms()])
     _spread(xyz, tree, rotors, heavy, rng.uniform(0, np.pi / 6, len(rotors)))

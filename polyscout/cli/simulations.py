@@ -19,7 +19,7 @@ from polyscout.cli.app import (
 from polyscout.cli.rows import deliver_rows, source_of
 
 _PANEL = "Molecular dynamics"
-_WORDY = ("analogies", "folder", "tension_pn", "energy_drift")
+_WORDY = ("analogies", "folder", "tension_pn", "energy_drift", "^tc_.*$", "^flux_balance.*$")
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -61,7 +61,9 @@ def build(
 @app.command(rich_help_panel=_PANEL)
 def simulate(
     context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="PROTOCOL", help="chain-tc")],
+    name: Annotated[
+        str, typer.Argument(metavar="PROTOCOL", help="chain-tc, phonons, amorphous or cooling.")
+    ],
     file: OptionalFile = None,
     smiles: Smiles = None,
     output: Output = None,
@@ -106,4 +108,4 @@ def simulate(
     if not output and (folders := rows["folder"].drop_nulls().to_list()):
         where = folders[0] if len(folders) == 1 else Path(folders[0]).parent
         display.say(f"Inputs, logs and plots: {where}")
-    deliver_rows([rows if output else rows.drop(_WORDY)], output)
+    deliver_rows([rows if output else rows.drop(_WORDY, strict=False)], output)

@@ -63,14 +63,20 @@ def _campaign(name: str) -> None:
     )
     picks = it.picks if which == "The picks" else None
     _candidates(it.prop.name, it.rounds["screen_id"][-1], it.campaign.goal == "minimize", picks)
-    drawn = _figures(name, it.picks.write_json(), it.campaign.rounds)
+    drawn = _figures(name, it.picks.write_json(), it.bulk.write_json(), it.campaign.rounds)
     for column, picture in zip(pictures.columns(4), drawn, strict=False):
         column.image(picture)
+    if len(it.bulk):
+        st.subheader("In the bulk")
+        widgets.table(it.bulk)
+        for picture in drawn[4:]:
+            st.image(picture)
 
 
 @st.cache_data(max_entries=20, show_spinner=False)
 def _figures(name: str, *state: object) -> list[str]:
-    return browse.pictures(browse.campaign_progress(name).figures().values(), (3.7, 3.3))
+    figures = list(browse.campaign_progress(name).figures().values())
+    return browse.pictures(figures[:4], (3.7, 3.3)) + browse.pictures(figures[4:], (7.4, 3.3))
 
 
 def _candidates(name: str, screen_id: str, minimize: bool, picks: pl.DataFrame | None) -> None:

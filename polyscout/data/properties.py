@@ -54,6 +54,11 @@ BUILT_IN = {
         Property(name="amorphous_tc", unit="W/m/K", positive=True),
         Property(name="density", unit="g/cm3", positive=True),
         Property(name="melting_point", unit="K", positive=True),
+        Property(name="glass_transition", unit="K", positive=True),
+        Property(name="group_velocity", unit="m/s", positive=True),
+        Property(name="radius_of_gyration", unit="Å", positive=True),
+        Property(name="classical_cp", unit="J/kg/K", positive=True),
+        Property(name="classical_cv", unit="J/kg/K", positive=True),
         Property(name="itr", unit="m2 K/GW", positive=True),
     )
 }

@@ -12,6 +12,7 @@ from rdkit.Chem.rdPartialCharges import ComputeGasteigerCharges
 from polyscout.gaff.atom_types import assign_types
 from polyscout.gaff.parameters import VERSION, Key, Term, gaff2
 
+Row = tuple[int, ...]
 # Atoms that an improper torsion keeps planar, when they have three neighbours.
 _PLANAR = {"c", "cs", "c2", "ca", "cc", "cd", "ce", "cf", "cp", "cq", "cu", "cv", "cz"}
 _PLANAR |= {"n", "ns", "nt", "ni", "nj", "na", "nh", "nu", "nv", "nm", "nn", "no"}
@@ -39,14 +40,31 @@ class Terms:
 
 @dataclass(frozen=True)
 class Topology:
-    version: str
+    force_field: str
     types: list[str]
+    pairs: dict[str, tuple[float, ...]]  # Each type's Lennard-Jones ε and σ.
     masses: NDArray[np.float64]
     charges: NDArray[np.float64]
     bonds: Terms
     angles: Terms
     dihedrals: Terms
     impropers: Terms
+
+    @property
+    def groups(self) -> dict[str, Terms]:
+        return {name: getattr(self, name) for name in ("bonds", "angles", "dihedrals", "impropers")}
+
+    def times(self, count: int) -> "Topology":
+        """So many separate copies."""
+        offsets = len(self.types) * np.arange(count)[:, None, None]
+        groups = {
+            name: Terms(
+                np.concatenate(terms.atoms + offsets), np.tile(terms.kinds, count), terms.parameters
+            )
+            for name, terms in self.groups.items()
+        }
+        masses, charges = np.tile(self.masses, count), np.tile(self.charges, count)
+        return Topology(self.force_field, self.types * count, self.pairs, masses, charges, **groups)
 
     def analogies_among(self, atoms: Sequence[int]) -> list[str]:
         """The terms of these atoms that the parameter file lacks, and what stood in for each."""
@@ -58,17 +76,17 @@ class Topology:
         )
 
 
-def _terms(
-    rows: Iterable[tuple[int, ...]],
+def keyed_terms(
+    rows: Iterable[Row],
     width: int,
-    types: list[str],
+    key_of: Callable[[Row], Key],
     look_up: Callable[[Key], Term],
     reversible: bool = True,
 ) -> Terms:
     kinds: dict[Key, int] = {}
     atoms, numbers = [], []
     for row in rows:
-        key = tuple(types[atom] for atom in row)
+        key = key_of(row)
         if reversible and key[::-1] < key:
             key, row = key[::-1], row[::-1]
         atoms.append(row)
@@ -77,39 +95,51 @@ def _terms(
     return Terms(table, np.array(numbers, np.int64), {key: look_up(key) for key in kinds})
 
 
-def _charges(mol: Chem.Mol) -> NDArray[np.float64]:
+def masses_and_charges(mol: Chem.Mol) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     ComputeGasteigerCharges(mol)
     charges = np.array([atom.GetDoubleProp("_GasteigerCharge") for atom in mol.GetAtoms()])
     if not np.isfinite(charges).all():
         raise ValueError("Gasteiger charges are not defined for this structure")
-    return charges
+    return np.array([atom.GetMass() for atom in mol.GetAtoms()]), charges
 
 
-def parameterise(mol: Chem.Mol, version: str = VERSION) -> Topology:
-    """`mol` has its hydrogens. Raises ValueError for what GAFF2 cannot describe."""
-    field, types = gaff2(version), assign_types(mol)
+def connections(mol: Chem.Mol) -> tuple[list[list[int]], list[Row], list[Row], list[Row]]:
+    """Each atom's neighbours, and all bonds, angles and dihedrals."""
     around = [[other.GetIdx() for other in atom.GetNeighbors()] for atom in mol.GetAtoms()]
-    bonds = [(b, c) for b, others in enumerate(around) for c in others if b < c]
-    angles = ((a, b, c) for b, others in enumerate(around) for a, c in combinations(others, 2))
-    dihedrals = (
+    bonds: list[Row] = [(b, c) for b, others in enumerate(around) for c in others if b < c]
+    angles: list[Row] = [
+        (a, b, c) for b, others in enumerate(around) for a, c in combinations(others, 2)
+    ]
+    dihedrals: list[Row] = [
         (a, b, c, d)
         for b, c in bonds
         for a in around[b]
         for d in around[c]
         if len({a, b, c, d}) == 4
-    )
+    ]
+    return around, bonds, angles, dihedrals
+
+
+def parameterise(mol: Chem.Mol, version: str = VERSION) -> Topology:
+    """`mol` has its hydrogens. Raises ValueError for what GAFF2 cannot describe."""
+    field, types = gaff2(version), assign_types(mol)
+    around, bonds, angles, dihedrals = connections(mol)
     impropers = []
     for centre, others in enumerate(around):
         if len(others) == 3 and types[centre] in _PLANAR:
             a, b, d = sorted(others, key=lambda atom: (types[atom] == "o", types[atom], atom))
             impropers.append((a, b, centre, d))
+
+    def key_of(row: Row) -> Key:
+        return tuple(types[atom] for atom in row)
+
     return Topology(
-        version,
+        f"GAFF {version}",
         types,
-        np.array([atom.GetMass() for atom in mol.GetAtoms()]),
-        _charges(mol),
-        _terms(bonds, 2, types, field.bond),
-        _terms(angles, 3, types, field.angle),
-        _terms(dihedrals, 4, types, field.torsion),
-        _terms(impropers, 4, types, field.improper, reversible=False),
+        {name: field.pair(name) for name in dict.fromkeys(types)},
+        *masses_and_charges(mol),
+        keyed_terms(bonds, 2, key_of, field.bond),
+        keyed_terms(angles, 3, key_of, field.angle),
+        keyed_terms(dihedrals, 4, key_of, field.torsion),
+        keyed_terms(impropers, 4, key_of, field.improper, reversible=False),
     )

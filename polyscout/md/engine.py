@@ -18,6 +18,8 @@ from polyscout.children import child
 from polyscout.errors import PolyscoutError
 
 _BUNDLED = (sys.executable, "-P", "-c", "from lammps.executable import lmp; lmp()")
+# Or else MPI listens on every network interface, even with one rank.
+_SHARED_MEMORY_ONLY = {"UCX_TLS": "self,sm", "FI_TCP_IFACE": "lo", "FI_SOCKETS_IFACE": "lo"}
 SILENCE_LIMIT_S = 300.0
 
 
@@ -65,6 +67,13 @@ class Engine:
                 words[at] = str(Path(found).absolute())
         return cls(tuple(words))
 
+    def over(self, ranks: int) -> "Engine":
+        """Our own LAMMPS on so many cores of this machine. A user's command stays as it is."""
+        launcher = Path(sys.executable).with_name("mpiexec.gforker")  # It opens no port.
+        if ranks > 1 and self.command == _BUNDLED and launcher.exists():
+            return Engine((str(launcher), "-n", str(ranks), *_BUNDLED))
+        return self
+
     @property
     def ranks(self) -> int:
         """How many cores one simulation takes, as far as the command says."""
@@ -80,9 +89,10 @@ class Engine:
         log, screen = script.with_suffix(".log"), script.with_suffix(".out")
         log.unlink(missing_ok=True)
         command = [*self.command, "-in", script.name, "-log", log.name]
-        with child(
-            command, screen, {"OMP_NUM_THREADS": "1", **os.environ, "PATH": _path()}
-        ) as process:
+        env = {"OMP_NUM_THREADS": "1", **os.environ, "PATH": _path()}
+        if self.command[-len(_BUNDLED) :] == _BUNDLED:
+            env |= _SHARED_MEMORY_ONLY
+        with child(command, screen, env) as process:
             status, cpu_s = _watch(process.pid, log, screen, deadline, stop, on_step)
         if status or "Total wall time" not in _tail(log):
             said = re.findall(r"^ERROR.*", f"{_tail(screen)}\n{_tail(log)}", re.MULTILINE)

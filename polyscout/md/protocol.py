@@ -1,8 +1,12 @@
 """What a simulation protocol must provide, and what it gives back."""
 
+import math
 from abc import abstractmethod
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from polyscout.chem.identity import Structure
 from polyscout.settings import Settings
@@ -26,13 +30,48 @@ class Outcome(Settings):
     def converged(self) -> bool:
         return not self.problems
 
+    def headline(self, unit: str) -> str:
+        digits = 1 - math.floor(math.log10(self.stderr)) if 0 < self.stderr < math.inf else 3
+        value, error = (
+            f"{round(each, digits):,.{max(digits, 0)}f}" for each in (self.value, self.stderr)
+        )
+        return f"{value} ± {error} {unit}{', not converged' * bool(self.problems)}"
+
+
+class Timed(Settings):
+    """Settings with a time step."""
+
+    timestep_fs: float
+
+    def steps(self, duration_ps: float) -> int:
+        return max(round(1000 * duration_ps / self.timestep_fs), 1)
+
 
 class Protocol(Settings):
     """Settings, and functions that see nothing but them and the run's folder."""
 
     name: ClassVar[str]
-    measures: ClassVar[str]  # The property.
+    column: ClassVar[str]  # What the value is called.
+    measures: ClassVar[tuple[str, ...]]  # The properties that a run may store.
     reported: ClassVar[dict[str, type]]  # The details that are shown beside the value.
+    level_prefix: ClassVar[str] = ""  # For a protocol that only approximates its property.
+
+    def stored(self, structure: Structure) -> dict[str, str]:
+        """For each property, the result that is stored as it."""
+        return {name: name for name in self.measures}
+
+    def results(self, outcome: Outcome) -> dict[str, Any]:
+        return {
+            self.column: outcome.value,
+            f"{self.column}_stderr": outcome.stderr,
+        } | outcome.details
+
+    def useful_ranks(self, structure: Structure) -> int:
+        """The most MPI ranks that pay."""
+        return 1
+
+    def condense(self, folder: Path, stage: str) -> None:
+        """Reduce a stage's output, before the stage counts as finished."""
 
     @abstractmethod
     def cost(self, structure: Structure) -> tuple[float, float]:
@@ -53,3 +92,18 @@ class Protocol(Settings):
     @abstractmethod
     def analyse(self, folder: Path, finished: list[str]) -> Outcome:
         """Also draws the run's plots into its folder."""
+
+
+def stage_seed(seed: int, finished: list[str]) -> int:
+    """For the next stage's velocities and thermostats."""
+    return int(np.random.default_rng([seed, len(finished)]).integers(1, 10**8))
+
+
+def by_replica(finished: list[str]) -> list[list[str]]:
+    """The stages of each independent run, which begins with `relax`."""
+    starts = [index for index, stage in enumerate(finished) if stage.endswith("relax")]
+    return [finished[start:end] for start, end in pairwise([*starts, len(finished)])]
+
+
+def of_kind(stages: list[str], kind: str) -> list[str]:
+    return [stage for stage in stages if stage.endswith(kind)]

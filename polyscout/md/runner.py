@@ -70,6 +70,7 @@ def run_simulation(
                 lambda step: on_progress(min((run.steps + step) / protocol.least_steps(), 0.95)),
             )
             run.versions["lammps"] = _checked_version(script.with_suffix(".log"))
+            protocol.condense(folder, stage.name)
             run.stages.append(stage.name)
             run.steps += stage.steps
             for path in folder.glob(f"{stage.name}.*"):

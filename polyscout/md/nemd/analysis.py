@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polyscout.chains.torsions import dihedrals
+from polyscout.md.constants import BOLTZMANN, KCAL_MOL_PER_EV
 from polyscout.md.engine import SimulationError
 from polyscout.md.nemd.layout import Layout
-from polyscout.md.nemd.scripts import KCAL_MOL_PER_EV
 from polyscout.md.statistics import pooled_error
 
 Array = NDArray[np.float64]
-_BOLTZMANN = 1.987204e-3  # kcal/mol/K
 _WATT_PER_EV_PS = 1.602177e-7
 _CONTACT_SHARE = 0.06  # Of the slabs: left out next to each reservoir, where the profile jumps.
 _LEAST_LINEARITY = 0.8
@@ -67,7 +66,7 @@ class Flow:
         links[self.fitted] = np.cumsum(self.x_a[self.fitted].mean() - self.x_a[self.fitted])
         upstream = links[::-1].cumsum()[::-1] / links.sum()
         upstream -= np.average(upstream, weights=self.freedom)
-        stored_ev = self.temperatures_k @ (upstream * self.freedom) * _BOLTZMANN / KCAL_MOL_PER_EV
+        stored_ev = self.temperatures_k @ (upstream * self.freedom) * BOLTZMANN / KCAL_MOL_PER_EV
         return np.asarray(1 - np.gradient(stored_ev, self.sample_ps) / self.rate_ev_ps)
 
     @property
@@ -159,7 +158,7 @@ def read_flow(folder: Path, stages: list[str], layout: Layout, sample_ps: float)
     rows = np.concatenate([_numbers(folder / f"{stage}.profile", 4) for stage in stages])
     _, atoms, x, kinetic = rows.reshape(-1, len(layout.slab_atoms), 4)[:, 1:-1].transpose(2, 0, 1)
     freedom = np.array(layout.slab_freedom[1:-1], float)
-    temperatures = 2 * kinetic * atoms / (_BOLTZMANN * freedom)
+    temperatures = 2 * kinetic * atoms / (BOLTZMANN * freedom)
     steps = np.concatenate([_numbers(folder / f"{stage}.energy", 2) for stage in stages])
     energies = steps[steps[:, 0] > 0, 1]
     rate = stage_rate(folder, stages[-1])

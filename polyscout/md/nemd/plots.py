@@ -39,8 +39,7 @@ def profile_plot(found: Replicas, outcome: Outcome) -> Figure:
     axes.plot(x[inner], np.polyval(np.polyfit(x[inner], mean[inner], 1), x[inner]), "k", lw=1)
     axes.set(xlabel="Distance from the source (nm)", ylabel="Temperature (K)")
     axes.set_title(
-        f"{outcome.value:.3g} ± {outcome.stderr:.2g} W/m/K{', not converged' * bool(outcome.problems)}"
-        f"; {details['heat_rate_ev_ps']:.2g} eV/ps for {details['averaged_ps']:.0f} ps",
+        f"{outcome.headline('W/m/K')}; {details['heat_rate_ev_ps']:.2g} eV/ps for {details['averaged_ps']:.0f} ps",
         size=10,
     )
     axes.legend(frameon=False, fontsize=9)

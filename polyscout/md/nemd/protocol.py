@@ -1,6 +1,5 @@
 """Chain NEMD: which stage comes next, and what the run found."""
 
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +7,13 @@ import numpy as np
 from polyscout import plotting
 from polyscout.chains.builder import atoms_per_length
 from polyscout.chem.identity import Structure
+from polyscout.md.constants import KCAL_MOL_PER_EV
 from polyscout.md.engine import SimulationError
 from polyscout.md.nemd import analysis, scripts
 from polyscout.md.nemd.layout import Layout, lay_out
 from polyscout.md.nemd.plots import profile_plot
 from polyscout.md.nemd.settings import NemdSettings
-from polyscout.md.protocol import Outcome, Protocol, Stage
+from polyscout.md.protocol import Outcome, Protocol, Stage, by_replica, stage_seed
 from polyscout.md.system import to_data_file
 
 _SECONDS_PER_ATOM_STEP = 3.0e-7  # For a bare chain; side groups add neighbours.
@@ -26,7 +26,8 @@ _TOLERATED = 1.6  # Times the target error, once the replicas are used up.
 
 class ChainNemd(NemdSettings, Protocol):
     name = "chain-tc"
-    measures = "chain_tc"
+    column = "chain_tc"
+    measures = (column,)
     reported = {  # noqa: RUF012
         "cross_section_a2": float,
         "orientation_order": float,
@@ -61,12 +62,12 @@ class ChainNemd(NemdSettings, Protocol):
 
     def next_stage(self, folder: Path, finished: list[str]) -> Stage | None:
         layout, number = _layout(folder), f"{len(finished) + 1:02}"
-        seed = int(np.random.default_rng([self.seed, len(finished)]).integers(1, 10**8))
+        seed = stage_seed(self.seed, finished)
         if not finished:
             return scripts.relax(self, layout, f"{number}-relax", seed)
         if len(finished) == 1:
             return scripts.tune(self, layout, f"{number}-tune", finished[-1], seed)
-        *earlier, current = _by_replica(finished)
+        *earlier, current = by_replica(finished)
         if len(current) == 1:
             found = self._read(folder, earlier, layout)
             last = found.flows[-1]
@@ -98,7 +99,7 @@ class ChainNemd(NemdSettings, Protocol):
         return analysis.Replicas([flow.after(self.settle_ps) for flow in flows])
 
     def _first_rate(self, folder: Path, stage: str) -> float:
-        measured = float((folder / f"{stage}.rate").read_text()) * 1000 / scripts.KCAL_MOL_PER_EV
+        measured = float((folder / f"{stage}.rate").read_text()) * 1000 / KCAL_MOL_PER_EV
         carried = max(measured, _LEAST_RATE_EV_PS)
         draining = carried * 2 * self.temperature_k / self.difference_k
         if (self.heat_rate_ev_ps or 0) > draining:
@@ -135,7 +136,7 @@ class ChainNemd(NemdSettings, Protocol):
         return float(max(fall, excess) / self.difference_k)
 
     def analyse(self, folder: Path, finished: list[str]) -> Outcome:
-        layout, replicas = _layout(folder), _by_replica(finished)
+        layout, replicas = _layout(folder), by_replica(finished)
         stages = [stage for replica in replicas for stage in _at_last_rate(folder, replica)]
         found = self._read(folder, replicas, layout)
         log = f"{folder / stages[-1]}.log"
@@ -172,12 +173,6 @@ class ChainNemd(NemdSettings, Protocol):
 
 def _layout(folder: Path) -> Layout:
     return Layout.model_validate_json((folder / "chain.json").read_bytes())
-
-
-def _by_replica(finished: list[str]) -> list[list[str]]:
-    """Each replica's stages: relax, tune or slope, then flux."""
-    starts = [index for index, stage in enumerate(finished) if stage.endswith("relax")]
-    return [finished[start:end] for start, end in pairwise([*starts, len(finished)])]
 
 
 def _at_last_rate(folder: Path, replica: list[str]) -> list[str]:

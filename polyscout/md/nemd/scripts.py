@@ -1,14 +1,12 @@
 """The LAMMPS scripts of chain NEMD. Nothing but numbers is written into them."""
 
+from polyscout.md.constants import KCAL_MOL_PER_EV, PN_PER_KCAL_MOL_A
 from polyscout.md.nemd.layout import Layout
 from polyscout.md.nemd.settings import NemdSettings
 from polyscout.md.protocol import Stage
-from polyscout.md.system import BONDED_STYLES
+from polyscout.md.system import BONDED_STYLES, RESPA, chain_pairs
 
-KCAL_MOL_PER_EV = 23.060548
-_PN_PER_KCAL_MOL_A = 69.4770
 _DRAINED = 0.15  # Of the mean temperature.
-_SWITCH_A = 2.0
 _THERMO_STEPS = 1000
 _PIN_PS = 3.0
 _FIRST_STRAIN = 0.06
@@ -18,9 +16,7 @@ def _setup(settings: NemdSettings, layout: Layout, checkpoint: str | None) -> st
     last = settings.slabs
     start = f"""\
 {BONDED_STYLES}boundary m m m
-pair_style lj/gromacs/coul/gromacs {settings.cutoff_a - _SWITCH_A} {settings.cutoff_a}
-pair_modify mix arithmetic
-read_data chain.data
+{chain_pairs(settings.cutoff_a)}read_data chain.data
 group left molecule 1
 group source molecule 2
 group sink molecule {last - 1}
@@ -43,8 +39,7 @@ reset_timestep 0
 def _dynamics(settings: NemdSettings, layout: Layout, group: str, solver: str = "shake") -> str:
     """Constraints come last, since they must see every force."""
     types = " ".join(map(str, layout.rigid_bond_types))
-    respa = "run_style respa 3 2 2 bond 1 angle 2 dihedral 3 improper 3 pair 3\n"
-    return respa * settings.respa + f"fix rigid {group} {solver} 1e-6 50 0 b {types}\n" * bool(
+    return RESPA * settings.respa + f"fix rigid {group} {solver} 1e-6 50 0 b {types}\n" * bool(
         types
     )
 
@@ -55,7 +50,7 @@ def _release(layout: Layout) -> str:
 
 def relax(settings: NemdSettings, layout: Layout, name: str, seed: int) -> Stage:
     """Bring the chain to temperature under its tension, and fix its ends at the mean length."""
-    force, temperature = settings.tension_pn / _PN_PER_KCAL_MOL_A, settings.temperature_k
+    force, temperature = settings.tension_pn / PN_PER_KCAL_MOL_A, settings.temperature_k
     warm, half = settings.steps(settings.nvt_ps / 50), settings.steps(settings.nvt_ps / 2)
     every = max(half // 500, 1)
     half = every * (half // every)

@@ -4,10 +4,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from polyscout.settings import Settings
+from polyscout.md.protocol import Timed
 
 
-class NemdSettings(Settings):
+class NemdSettings(Timed):
     gaff_version: Literal["2.11", "2.2.20"] = "2.11"
     length_nm: float = Field(default=50.0, ge=4, le=1000)
     reservoir_a: float = Field(default=20.0, ge=1)
@@ -49,9 +49,6 @@ class NemdSettings(Settings):
         if self.replicas > self.max_replicas:
             raise ValueError("replicas must not exceed max_replicas")
         return self
-
-    def steps(self, duration_ps: float) -> int:
-        return max(round(1000 * duration_ps / self.timestep_fs), 1)
 
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -1,0 +1,73 @@
+"""What reverse NEMD tells: the conductivity, and the terms that carry the heat."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from polyscout.md.amorphous.scripts import VIRIALS
+from polyscout.md.constants import JOULE_PER_KCAL_MOL
+from polyscout.md.outputs import Array, read_blocks, read_series
+
+TERMS = (*VIRIALS, "convection")
+_CONTACT_SHARE = (
+    0.05  # Of the slabs: left out on each side of a swapping one, where the profile bends.
+)
+_W_M_K = JOULE_PER_KCAL_MOL * 1e25  # From kcal/mol/fs/Å/K.
+
+
+@dataclass(frozen=True)
+class Conduction:
+    """Samples of one cell. Heat is taken from the first slab, and given to the one half way along."""
+
+    length_a: float
+    temperatures_k: Array  # Samples by slabs.
+    imposed: float  # The flux to either side, in kcal/mol/fs/Å².
+    carried: Array  # Samples by `TERMS`, in the same unit.
+    drift: float  # Of the total energy, over the heat that was moved.
+
+    @classmethod
+    def read(cls, folder: Path, stages: list[str]) -> "Conduction":
+        profiles = np.concatenate([read_blocks(folder / f"{stage}.profile") for stage in stages])
+        heats = [read_series(folder / f"{stage}.heat") for stage in stages]
+        time_fs, moved, gained = np.sum([heat[-1, :3] - heat[0, :3] for heat in heats], axis=0)
+        length_a, area_a2 = heats[0][0, 3:]
+        rising, falling = np.hsplit(
+            np.concatenate([read_series(folder / f"{stage}.terms") for stage in stages]), 2
+        )
+        carried = (falling - rising) / (length_a * area_a2 * (1 - 2 / profiles.shape[1]))
+        carried[:, :-1] -= carried[:, -1:]
+        return cls(
+            length_a,
+            profiles[..., -1],
+            moved / time_fs / (2 * area_a2),
+            carried,
+            gained / max(moved, 1e-9),
+        )
+
+    @property
+    def x_a(self) -> Array:
+        """From the cold slab to the hot one."""
+        return np.linspace(0, self.length_a / 2, self.temperatures_k.shape[1] // 2 + 1)
+
+    @property
+    def folded_k(self) -> Array:
+        """Both sides averaged, at `x_a`."""
+        slabs = np.arange(len(self.x_a))
+        return (self.temperatures_k[:, slabs] + self.temperatures_k[:, -slabs]) / 2
+
+    @property
+    def fitted(self) -> slice:
+        margin = 1 + round(_CONTACT_SHARE * self.temperatures_k.shape[1])
+        return slice(margin, -margin)
+
+    @property
+    def resistivities(self) -> Array:
+        """Each sample's, in m K/W. These average well, where conductivities would not."""
+        gradients = np.polyfit(self.x_a[self.fitted], self.folded_k[:, self.fitted].T, 1)[0]
+        return np.asarray(gradients / (self.imposed * _W_M_K))
+
+    @property
+    def shares(self) -> Array:
+        """Samples by `TERMS`, as shares of the imposed flux."""
+        return self.carried / self.imposed

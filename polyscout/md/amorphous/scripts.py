@@ -1,0 +1,157 @@
+"""The LAMMPS scripts of the amorphous protocol."""
+
+import math
+
+from polyscout.md.amorphous.settings import AmorphousSettings
+from polyscout.md.cells.contents import Cell
+from polyscout.md.cells.scripts import RELEASE, held, npt, setup
+from polyscout.md.constants import BOLTZMANN, JOULE_PER_KCAL_MOL
+from polyscout.md.protocol import Stage
+
+# Each cycle anneals, cools and presses: ps hot, ps cool, ps under pressure, and its share of the highest.
+# The 21st step is the run at 1 atm.
+CYCLES = (
+    *((50, 50, 50, 0.02), (50, 100, 50, 0.6), (50, 100, 50, 1.0), (50, 100, 5, 0.5)),
+    *((5, 10, 5, 0.1), (5, 10, 5, 0.01), (5, 10, 0, 0.0)),
+)
+_HIGHEST_ATM = 50_000
+_SHORTEST_SHARE = 0.4  # Of a short step, which the barostat needs to follow it.
+SAMPLES_PER_STAGE = 12
+# The virials of which the flux is made, beside convection.
+VIRIALS = {
+    "bond": "stress/atom NULL bond",
+    "angle": "centroid/stress/atom NULL angle",
+    "dihedral": "centroid/stress/atom NULL dihedral",
+    "improper": "centroid/stress/atom NULL improper",
+    "nonbonded": "stress/atom NULL pair kspace",
+}
+_FLUX_SAMPLE_PS = (
+    0.006  # The swings of C-H bonds are 40 times the flux, and cancel only if resolved.
+)
+
+
+def cycle_ps(settings: AmorphousSettings, cycle: int) -> list[float]:
+    share = settings.anneal_share
+    return [
+        ps * (max(share, min(3 * share, _SHORTEST_SHARE)) if ps < 50 else share)
+        for ps in CYCLES[cycle][:3]
+    ]
+
+
+def anneal(
+    settings: AmorphousSettings, cell: Cell, name: str, start: str, seed: int, cycle: int
+) -> Stage:
+    hot, cool = max(settings.anneal_k, settings.temperature_k), settings.temperature_k
+    states = (hot, None), (cool, None), (cool, CYCLES[cycle][3] * _HIGHEST_ATM)
+    runs = [
+        (state, settings.long_steps(ps))
+        for state, ps in zip(states, cycle_ps(settings, cycle), strict=True)
+        if ps
+    ]
+    body = "".join(f"{held(*state, seed)}\nrun {steps}\n{RELEASE}\n" for state, steps in runs)
+    script = f"{setup(settings, cell, start)}\n{body}write_restart {name}.restart\n"
+    return Stage(name, script, sum(steps for _, steps in runs))
+
+
+def equilibrate(settings: AmorphousSettings, cell: Cell, name: str, start: str, seed: int) -> Stage:
+    every = max(settings.long_steps(settings.npt_stage_ps) // 10, 1)
+    radii = f"""\
+compute chain all chunk/atom molecule
+compute radius all gyration/chunk chain
+fix radii all ave/time {every} 10 {10 * every} c_radius mode vector file {name}.radii"""
+    return npt(
+        settings, cell, name, start, seed, settings.temperature_k, settings.npt_stage_ps, radii
+    )
+
+
+def _swap_steps(settings: AmorphousSettings, cell: Cell, volume_a3: float, expected: float) -> int:
+    """Between two swaps, for the wanted difference of temperature, at the `expected` conductivity in W/m/K."""
+    width_a = (volume_a3 / settings.aspect) ** (1 / 3)
+    watts = 4e-10 * expected * settings.difference_k * width_a / (settings.aspect * settings.copies)
+    # The fastest of the cold slab's atoms takes about this much along.
+    cold_k = settings.temperature_k - settings.difference_k / 2
+    each = BOLTZMANN * cold_k * (math.log(cell.atoms * settings.copies / settings.slabs) + 1.5)
+    every = settings.steps(1e12 * each * JOULE_PER_KCAL_MOL / watts)
+    return min(every, settings.steps(settings.flux_stage_ps / 4))
+
+
+def settle(
+    settings: AmorphousSettings,
+    cell: Cell,
+    name: str,
+    start: str,
+    seed: int,
+    volume_a3: float,
+    expected: float,
+) -> Stage:
+    """Go to the mean volume and the true masses, and set up the flow of heat."""
+    lead, steps = settings.steps(settings.settle_ps / 5), settings.steps(0.8 * settings.settle_ps)
+    cold = settings.temperature_k - settings.difference_k / 2
+    script = f"""\
+{setup(settings, cell, start, true_masses=True)}
+fix move all nve
+run 0 post no
+variable scale equal $(({volume_a3:.8g}/vol)^(1/3))
+change_box all x scale ${{scale}} y scale ${{scale}} z scale ${{scale}} remap
+{f"replicate {settings.copies} 1 1" if settings.copies > 1 else ""}
+velocity all create {settings.temperature_k} {seed} mom yes dist gaussian
+variable tent atom {cold:g}+{settings.difference_k:g}*acos(cos(2*PI*((x-xlo)/lx-{0.5 / settings.slabs:.8g})))/PI
+fix bath all langevin v_tent {settings.temperature_k} 300 {seed} zero yes
+run {lead}
+unfix bath
+fix swap all thermal/conductivity {_swap_steps(settings, cell, volume_a3, expected)} x {settings.slabs}
+run {steps}
+write_restart {name}.restart
+"""
+    return Stage(name, script, lead + steps)
+
+
+def flux(
+    settings: AmorphousSettings,
+    cell: Cell,
+    name: str,
+    start: str,
+    volume_a3: float,
+    expected: float,
+) -> Stage:
+    every = settings.steps(_FLUX_SAMPLE_PS)
+    repeat = max(round(settings.steps(settings.flux_stage_ps / SAMPLES_PER_STAGE) / every), 1)
+    sample, slabs = every * repeat, settings.slabs
+    sides = {"rising": (1, slabs // 2), "falling": (slabs // 2 + 1, slabs)}
+    lines = [f"compute {term} all {style}" for term, style in VIRIALS.items()]
+    for side, edges in sides.items():
+        low, high = (f"$(xlo+lx*{edge / slabs:.8g})" for edge in edges)
+        lines += [
+            f"region {side} block {low} {high} INF INF INF INF",
+            f"group {side} region {side}",
+        ]
+        lines += [
+            f"compute {side}_{term} {side} heat/flux kinetic potential {term}" for term in VIRIALS
+        ]
+    # Each of them includes convection, which is also its fourth element.
+    columns = [
+        f"c_{side}_{part}"
+        for side in sides
+        for part in (*(f"{term}[1]" for term in VIRIALS), "bond[4]")
+    ]
+    swap = _swap_steps(settings, cell, volume_a3, expected)
+    computes = "\n".join(lines)
+    script = f"""\
+{setup(settings, cell, start, true_masses=True)}
+fix move all nve
+fix swap all thermal/conductivity {swap} x {slabs}
+compute kinetic all ke/atom
+compute potential all pe/atom
+{computes}
+fix terms all ave/time {every} {repeat} {sample} {" ".join(columns)} file {name}.terms
+compute slab all chunk/atom bin/1d x lower {1 / slabs + 1e-12:.14g} units reduced
+fix profile all ave/chunk {every} {repeat} {sample} slab temp file {name}.profile
+variable length equal lx
+variable area equal ly*lz
+variable time equal step*dt
+variable energy equal etotal
+fix heat all ave/time {swap} 1 {swap} v_time f_swap v_energy v_length v_area format " %.10g" file {name}.heat
+run {SAMPLES_PER_STAGE * sample}
+write_restart {name}.restart
+"""
+    return Stage(name, script, SAMPLES_PER_STAGE * sample)

@@ -1,0 +1,159 @@
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+from support import TINY, TINY_AMORPHOUS, lammps, processes_of, running, wait_for
+
+import polyscout
+from polyscout import PolyscoutError
+from polyscout.data.bundled import QUICK_CHAINS
+from polyscout.md.amorphous import scripts
+from polyscout.md.amorphous.conduction import TERMS, Conduction
+from polyscout.md.amorphous.equilibrium import fluctuations
+from polyscout.md.amorphous.protocol import Amorphous
+from polyscout.md.cells.contents import Cell
+from polyscout.md.constants import BOLTZMANN, KCAL_MOL_PER_ATM_A3
+
+
+def test_fluctuations_give_an_ideal_gass_heat_capacities():
+    rng, atoms, kt = np.random.default_rng(0), 500, BOLTZMANN * 300
+    volumes = rng.gamma(atoms, kt / KCAL_MOL_PER_ATM_A3, 200_000)
+    cp, cv = fluctuations(volumes, rng.gamma(1.5 * atoms, kt, len(volumes)), 300)
+    assert np.array([cp.mean(), cv.mean()]) / (atoms * BOLTZMANN) == pytest.approx(
+        [2.5, 1.5], rel=0.015
+    )
+
+
+@pytest.mark.slow
+def test_reverse_nemd_gives_the_conductivity_of_liquid_argon(tmp_path):
+    """Near its triple point the Lennard-Jones liquid has 7.0 in reduced units, which is 0.132 W/m/K."""
+    settings = Amorphous(
+        aspect=3,
+        temperature_k=86,
+        difference_k=30,
+        settle_ps=50,
+        flux_stage_ps=15,
+        respa=False,
+        cutoff_a=8.5,
+    ).model_copy(update={"timestep_fs": 15.0})
+    cell = Cell(
+        force_field="", molecules=768, units=1, atoms=768, mass_u=768 * 39.95, core_volume_a3=1, hydrogens=0,
+        hydrogen_masses={}, wells=[(1, 1, 0.238, 3.405)], bridges=[], analogies=[],
+    )  # fmt: skip
+    lammps(
+        tmp_path,
+        "units real\natom_style full\nlattice fcc 5.72\nregion box block 0 12 0 4 0 4\ncreate_box 1 box\n"
+        "create_atoms 1 box\nmass 1 39.95\nset atom 1 charge 1e-3\nset atom 2 charge -1e-3\n"
+        "bond_style zero\nangle_style zero\ndihedral_style zero\nimproper_style zero\n"
+        "pair_style lj/cut 8.5\npair_coeff 1 1 0.238 3.405\nvelocity all create 600 1\nfix 1 all nve\n"
+        "timestep 8\nrun 1000\nwrite_restart liquid.restart\n",
+    )
+    volume = 192 * 5.72**3
+    lammps(tmp_path, scripts.settle(settings, cell, "settle", "liquid", 1, volume, 0.13).script)
+    stages = [
+        f"flux{number}" for number in range(14)
+    ]  # Short ones, as atoms are sorted into halves at their start.
+    for before, stage in pairwise(["settle", *stages]):
+        lammps(tmp_path, scripts.flux(settings, cell, stage, before, volume, 0.13).script)
+    flow = Conduction.read(tmp_path, stages)
+    assert 1 / flow.resistivities.mean() == pytest.approx(0.132, rel=0.15)
+    shares = dict(zip(TERMS, flow.shares.mean(axis=0), strict=True))
+    assert shares["nonbonded"] + shares["convection"] == pytest.approx(1, abs=0.1)
+    assert shares["nonbonded"] > 0.7
+    assert shares["bond"] == pytest.approx(0, abs=1e-4)
+
+
+def test_a_miniature_cell_is_run_and_all_its_results_are_stored(workspace):
+    polyscout.ingest(
+        pl.DataFrame({"smiles": ["*CO*"], "radius_of_gyration": [2.0]}),
+        "radius_of_gyration",
+        unit="nm",
+    )
+    rows = polyscout.simulate(
+        "amorphous", ["*CC*", "CCO", "*CC(*)C(=O)[O-]"], preset="quick", settings=TINY_AMORPHOUS
+    )
+    row = rows.row(0, named=True)
+    assert ["molecule" in rows["error"][1], "charged" in rows["error"][2]] == [True, True]
+    assert 0.65 < row["density"] < 0.95
+    assert 0.05 < row["amorphous_tc"] < 1
+    assert sum(row[f"tc_{term}"] for term in TERMS) == pytest.approx(
+        row["flux_balance"] * row["amorphous_tc"]
+    )
+    assert (Path(row["folder"]) / "cells.png").exists()
+    stored = polyscout.query(
+        "FROM measurements JOIN sources USING (source_id, property) WHERE fidelity LIKE 'quick%'"
+    )
+    assert sorted(stored["property"]) == sorted(Amorphous.measures)
+    for name, value, uncertainty in stored["property", "value", "uncertainty"].rows():
+        assert (value, uncertainty) == pytest.approx((row[name], row[f"{name}_stderr"]))
+
+
+def test_a_cell_over_the_limit_is_refused_at_once(workspace):
+    with pytest.raises(PolyscoutError, match="50000"):
+        polyscout.simulate("amorphous", ["*CC*"], settings={"atoms": 10**6})
+    assert (
+        "limit"
+        in polyscout.simulate("amorphous", ["*CC*"], settings={"chain_atoms": 50_000})["error"][0]
+    )
+
+
+@pytest.mark.slow
+def test_a_large_cell_takes_several_ranks_which_open_no_port_and_end_with_us(
+    workspace, monkeypatch
+):
+    monkeypatch.setenv("POLYSCOUT_JOBS", "2")
+    folder = workspace.root / "simulations"
+    with running(
+        sys.executable,
+        "-m",
+        "polyscout",
+        "simulate",
+        "amorphous",
+        "-s",
+        "*CC*",
+        "--preset",
+        "quick",
+    ) as command:
+        wait_for(
+            lambda: any("Step" in log.read_text() for log in folder.glob("*/001-relax.log")), 240
+        )
+        ranks = [process for process in processes_of(folder) if process.name() == "lmp"]
+        assert len(ranks) == 2
+        assert [c for rank in ranks for c in psutil.Process(rank.pid).net_connections()] == []
+        command.kill()
+        wait_for(lambda: not processes_of(folder), 20)
+
+
+@pytest.mark.slow
+def test_a_campaign_follows_its_hits_up_in_the_bulk(workspace, tmp_path):
+    polyscout.ingest(pl.read_csv(QUICK_CHAINS).head(30), "chain_tc", fidelity="other")
+    (tmp_path / "library.smi").write_text("*CCCCCCCO*\n*CCCCCCCCO*\n")
+    verify = {
+        "by": "chain-tc",
+        "settings": TINY
+        | {
+            "target_error": 1.0,
+            "stage_ps": 60,
+            "averaged_ps": 60,
+            "replicas": 3,
+            "max_replicas": 3,
+        },
+    }
+    plan = {
+        "property": "chain_tc",
+        "library": str(tmp_path / "library.smi"),
+        "budget": 2,
+        "target": 0.1,
+        "verify": verify,
+    }
+    report = polyscout.campaign(plan | {"follow_up": {"top": 1, "settings": TINY_AMORPHOUS}})
+    bulk = report.progress.bulk.row(0, named=True)
+    assert len(report.progress.bulk) == 1
+    assert (
+        bulk["chain_tc"] == report.progress.picks["verified"].max() > 5 * bulk["amorphous_tc"] > 0
+    )
+    assert 'alt="bulk"' in report.page.read_text()
