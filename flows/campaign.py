@@ -14,7 +14,7 @@ from polyscout.flows.common import pipeline
 from polyscout.flows.retrain import retrain_property
 from polyscout.flows.screen import run_screen
 from polyscout.flows.simulate import run_simulations
-from polyscout.flows.train import train_flow
+from polyscout.flows.train import train_flow, usable_champion
 from polyscout.md.engine import Engine
 from polyscout.md.protocol import Protocol
 from polyscout.md.runner import Run
@@ -24,7 +24,7 @@ from polyscout.screening.enumeration import BUILT_IN, load_library, structures
 from polyscout.settings import digest
 from polyscout.store.campaigns import end_round, enrol, progress_of
 from polyscout.store.datasets import find_target, suited
-from polyscout.store.models import champion, champion_or_none
+from polyscout.store.models import champion_or_none
 from polyscout.store.simulations import Simulation, announce, outstanding
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.campaign import (
@@ -38,7 +38,7 @@ from polyscout.tasks.campaign import (
 
 def run_campaign(workspace: Workspace, campaign: Campaign) -> CampaignReport:
     prop = find_target(workspace, campaign.property, campaign.fidelity).prop
-    limited = [read_info(champion(workspace, name)).prop for name in campaign.filters.limits]
+    limited = [read_info(usable_champion(workspace, name)).prop for name in campaign.filters.limits]
     if any(each.features for each in (prop, *limited)):
         raise PolyscoutError(
             "A campaign needs properties that have structures. Use screen for the others."
@@ -100,7 +100,7 @@ def _current_model(workspace: Workspace, campaign: Campaign) -> Path:
         train_flow(workspace, target, recipe)
     elif decision := retrain_property(workspace, target.prop.name):
         progress.log.info(f"{decision['property']}: {decision['reason']}")
-    return champion(workspace, campaign.property)
+    return usable_champion(workspace, campaign.property)
 
 
 def _begin_round(workspace: Workspace, it: Progress, library: Source) -> bool:

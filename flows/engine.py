@@ -13,7 +13,7 @@ import httpx
 
 from polyscout import progress
 from polyscout.errors import PolyscoutError
-from polyscout.flows.server import prefect_server
+from polyscout.flows.server import prefect_home, prefect_server
 from polyscout.store.workspace import Workspace
 
 _START_WITHIN_S = 180
@@ -44,8 +44,8 @@ def orchestrated(workspace: Workspace) -> Iterator[None]:
 
 @contextmanager
 def _quiet_prefect(workspace: Workspace, url: str, own: bool) -> Iterator[None]:
-    if own and "prefect" not in sys.modules:
-        os.environ.setdefault("PREFECT_HOME", str(workspace.folder("prefect")))
+    if own and "prefect" not in sys.modules and "PREFECT_HOME" not in os.environ:
+        os.environ.update(prefect_home(workspace))
     if own:  # A proxy must not be asked for our own machine.
         bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"
         if bypass != "*" and "127.0.0.1" not in bypass.split(","):

@@ -15,7 +15,7 @@ from polyscout.flows.train import cross_validate, train_flow
 from polyscout.models.challenge import TOLERANCE, drift, judge
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import Model, load_model, read_info
-from polyscout.models.training_set import TrainingSet
+from polyscout.models.training_set import training_rows
 from polyscout.models.validation import make_folds
 from polyscout.store import inbox
 from polyscout.store.datasets import Target, find_target, suited
@@ -96,10 +96,7 @@ def challenge_flow(
 ) -> Decision:
     """Cross-validate the recipe on the same folds with and without the new rows."""
     data = tasks.load_training_set(workspace, target, recipe)
-    folds, sources = (
-        make_folds(data, recipe.validation),
-        set(TrainingSet.load(folder).rows["source_id"]),
-    )
+    folds, sources = make_folds(data, recipe.validation), set(training_rows(folder)["source_id"])
     known = data.rows["source_id"].is_in(sources).to_numpy()
     with threadpool_limits(1):
         arms = [cross_validate(data, recipe, folds, only) for only in (sources, None)]
@@ -111,7 +108,8 @@ def challenge_flow(
         "new_rows": int((~known).sum()),
         "tolerance": tolerance,
     }
-    if not known.all() and read_info(folder).descriptor_keys == info.descriptor_keys:
+    before = read_info(folder)
+    if not known.all() and before.descriptor_keys == info.descriptor_keys and not before.outdated:
         decision |= drift(load_model(folder), data.take(np.flatnonzero(~known)))
     errors = "RMSE {challenger_rmse:.3g} with the new data, {champion_rmse:.3g} without".format(
         **decision

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from urllib.parse import quote
 
 from polyscout.store.workspace import Workspace
@@ -41,6 +42,16 @@ def prefect_server(workspace: Workspace, ui: bool = False) -> Iterator[str]:
         _wait_for_stop(workspace, process)
 
 
+def prefect_home(workspace: Workspace) -> dict[str, str]:
+    """Prefect's state is kept in the workspace, but no setting is read there: a logging file can run code."""
+    nowhere = f"{os.devnull}/none"
+    return {
+        "PREFECT_HOME": str(workspace.folder("prefect")),
+        "PREFECT_PROFILES_PATH": nowhere,
+        "PREFECT_LOGGING_CONFIG_PATH": nowhere,
+    }
+
+
 def _start(workspace: Workspace, ui: bool) -> tuple[subprocess.Popen[bytes], str]:
     home = workspace.folder("prefect")
     with (
@@ -51,13 +62,14 @@ def _start(workspace: Workspace, ui: bool) -> tuple[subprocess.Popen[bytes], str
         origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
         inherited = {key: value for key, value in os.environ.items() if "PREFECT_" not in key}
         settings = {
-            "PREFECT_HOME": str(home),
+            **prefect_home(workspace),
             "PREFECT_API_URL": f"{origin}/api",
             "PREFECT_SERVER_DATABASE_CONNECTION_URL": (
                 f"sqlite+aiosqlite:///{quote(str(home / 'prefect.db'))}"
             ),
             "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+            "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(ui),  # Automations can call webhooks.
             "PREFECT_SERVER_UI_ENABLED": str(ui),
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.folder("spill", "prefect-ui")),
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
@@ -68,7 +80,7 @@ def _start(workspace: Workspace, ui: bool) -> tuple[subprocess.Popen[bytes], str
             # The child keeps `alive` locked for as long as it lives.
             pass_fds=(listener.fileno(), alive),
             env=inherited | settings,
-            cwd=workspace.folder("locks"),  # Where Prefect finds no one's settings file.
+            cwd=Path(__file__).parent,  # Where Prefect finds no one's settings file.
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

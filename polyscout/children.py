@@ -13,13 +13,13 @@ _GUARD = 'exec 3<&0; (read _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-'
 
 @contextmanager
 def child(
-    command: Sequence[str], log: Path, env: Mapping[str, str]
+    command: Sequence[str], log: Path, env: Mapping[str, str], cwd: str | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """It works in the log's folder, and ends with all that it started when we leave, however we leave."""
+    """By default it works in the log's folder. It ends with all that it started when we leave, however we leave."""
     with log.open("wb") as output:
         process = subprocess.Popen(
             ["sh", "-c", _GUARD, "sh", *command],
-            cwd=log.parent,
+            cwd=cwd or log.parent,
             env=env,
             stdin=subprocess.PIPE,
             stdout=output,

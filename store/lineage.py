@@ -7,7 +7,7 @@ import polars as pl
 
 from polyscout.data.properties import Property
 from polyscout.models.trained import read_info
-from polyscout.models.training_set import TrainingSet
+from polyscout.models.training_set import training_rows
 from polyscout.store.models import model_folder
 from polyscout.store.snapshots import snapshots
 from polyscout.store.sql import select
@@ -76,11 +76,7 @@ def _model(workspace: Workspace, model_id: str) -> Iterator[Step]:
         },
     )
     sources = select(workspace, "SELECT DISTINCT source_id, flow_run_id FROM sources")
-    used = (
-        TrainingSet.load(folder)
-        .rows.join(sources, "source_id", "left")
-        .group_by("source", "fidelity")
-    )
+    used = training_rows(folder).join(sources, "source_id", "left").group_by("source", "fidelity")
     for source, level, count, runs in (
         used.agg(pl.len(), pl.col("flow_run_id").drop_nulls().unique().sort())
         .sort("source", "fidelity")

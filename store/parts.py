@@ -1,5 +1,7 @@
 """Writing to the store. A part is a folder of Parquet files that appears in one rename."""
 
+import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -11,10 +13,13 @@ from uuid import uuid4
 import polars as pl
 
 from polyscout.data.output import sync
+from polyscout.store.compaction import merge
 from polyscout.store.schema import conform
 from polyscout.store.workspace import Workspace
 
 WRITER = "store"  # The lock for a write that depends on what the store holds.
+MOST_PARTS = 200
+_PART = re.compile("[0-9a-f]{22}")
 _PARTS, _NEXT = "parts", "store.next"
 
 
@@ -50,10 +55,12 @@ def publish(folder: Path, target: Path) -> None:
 @contextmanager
 def store_folder(workspace: Workspace) -> Iterator[Path]:
     """The folder of parts, which is not exchanged while this is held."""
-    if (workspace.root / _NEXT).exists():
+    while True:
+        with workspace.lock(_PARTS, shared=True):
+            if not (workspace.root / _NEXT).exists():
+                yield workspace.folder("store")
+                return
         _exchange(workspace)
-    with workspace.lock(_PARTS, shared=True):
-        yield workspace.folder("store")
 
 
 def replace_store(workspace: Workspace, parts: Path) -> None:
@@ -79,18 +86,34 @@ def stage_table(folder: Path, table: str, frame: pl.DataFrame, number: int = 0) 
 
 
 def publish_part(workspace: Workspace, folder: Path) -> None:
+    """Hold the `WRITER` lock."""
     if any(folder.iterdir()):
         with store_folder(workspace) as store:
-            publish(folder, store / _in_order())
+            publish(folder, store / _in_order(store))
+            crowded = len(os.listdir(store)) > MOST_PARTS  # noqa: PTH208 (quicker)
+        if crowded:
+            # The rows are stored, so a full disk must not turn this into their failure.
+            with suppress(OSError, pl.exceptions.ComputeError):
+                compact(workspace)
+
+
+def compact(workspace: Workspace) -> None:
+    """Hold the `WRITER` lock."""
+    with staging(workspace) as folder:
+        with store_folder(workspace) as store:
+            merge(store, folder / "store" / _in_order(store))
+        replace_store(workspace, folder / "store")
 
 
 def append(workspace: Workspace, **tables: pl.DataFrame) -> None:
-    """Add rows to several tables, all or none."""
+    """Add rows to several tables, all or none. Hold the `WRITER` lock."""
     with staging(workspace) as folder:
         for table, frame in tables.items():
             stage_table(folder, table, frame)
         publish_part(workspace, folder)
 
 
-def _in_order() -> str:
-    return f"{time.time_ns():016x}{uuid4().hex[:6]}"
+def _in_order(store: Path) -> str:
+    """A name that sorts after every part's, even if the clock has been set back."""
+    stamps = (int(name[:16], 16) for name in os.listdir(store) if _PART.fullmatch(name))  # noqa: PTH208
+    return f"{max(time.time_ns(), max(stamps, default=0) + 1):016x}{uuid4().hex[:6]}"

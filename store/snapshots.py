@@ -5,7 +5,6 @@ Each version is a DVC output of its own. So all of them are pushed and pulled, w
 
 import json
 import logging
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from pydantic import Field, ValidationError
 from polyscout.data.output import replacing
 from polyscout.errors import PolyscoutError
 from polyscout.settings import Settings
+from polyscout.store.compaction import link_or_copy
 from polyscout.store.parts import WRITER, now, publish, replace_store, store_folder
 from polyscout.store.sql import select
 from polyscout.store.workspace import FORMAT, Workspace
@@ -91,20 +91,12 @@ def _tidy(root: Path) -> None:
             path.unlink()
 
 
-def _link(source: str, target: str) -> None:
-    """Parts and models never change, so a second name for them is as good as a copy."""
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy(source, target)
-
-
 def _take(workspace: Workspace, repository: Any, name: str) -> Snapshot:
     """Hold the `WRITER` lock."""
     copy = workspace.folder("snapshots", f"{name}.data")
     (copy / "workspace.json").write_text(json.dumps({"format": FORMAT}))
     with store_folder(workspace) as store:
-        shutil.copytree(store, copy / "store", ignore=_BULKY, copy_function=_link)
+        shutil.copytree(store, copy / "store", ignore=_BULKY, copy_function=link_or_copy)
     models = select(workspace, "SELECT model_id FROM models ORDER BY created").to_series().to_list()
     ended = select(
         workspace, "SELECT DISTINCT simulation_id FROM simulations WHERE status = 'done'"
@@ -116,7 +108,7 @@ def _take(workspace: Workspace, repository: Any, name: str) -> Snapshot:
         "campaigns",
     ):
         if ".." not in Path(folder).parts and (workspace.root / folder).is_dir():
-            how = shutil.copy if folder == "campaigns" else _link
+            how = shutil.copy if folder == "campaigns" else link_or_copy
             shutil.copytree(
                 workspace.root / folder, copy / folder, ignore=_BULKY, copy_function=how
             )

@@ -1,18 +1,16 @@
 """Reading the store with DuckDB."""
 
 import glob
-import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import duckdb
 import polars as pl
 
 from polyscout.errors import PolyscoutError
+from polyscout.store.compaction import table_files
 from polyscout.store.parts import store_folder
 from polyscout.store.schema import TABLES, VIEWS
 from polyscout.store.workspace import Workspace
@@ -32,15 +30,6 @@ _SQL_TYPES = {
 }
 
 
-def _files(store: Path) -> dict[str, list[str]]:
-    files = defaultdict(list)
-    for part in sorted(os.listdir(store)):  # noqa: PTH208 (thousands of parts)
-        for name in sorted(os.listdir(f"{store}/{part}")) if part[0] != "." else ():  # noqa: PTH208
-            if name.endswith(".parquet"):
-                files[name.partition(".")[0]].append(glob.escape(f"{store}/{part}/{name}"))
-    return files
-
-
 def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
@@ -54,11 +43,11 @@ def _connected(workspace: Workspace, sql: str) -> Iterator[duckdb.DuckDBPyConnec
     words |= {word for name in views for word in re.findall(r"\w+", VIEWS[name])}
     config = _CONFIG | {"temp_directory": str(workspace.root / "spill"), "memory_limit": "1GB"}
     with store_folder(workspace) as store, duckdb.connect(config=config) as connection:
-        files = _files(store)
+        files = table_files(store)
         connection.execute("SET enable_progress_bar = false")
         for table in (name for name in TABLES if name in words or everything):
             if files[table]:
-                paths = ", ".join(map(_quoted, files[table]))
+                paths = ", ".join(_quoted(glob.escape(path)) for path in files[table])
                 source = f"FROM read_parquet([{paths}], hive_partitioning = false)"
             else:
                 columns = (f'NULL::{_SQL_TYPES[t]} AS "{n}"' for n, t in TABLES[table].items())

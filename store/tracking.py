@@ -1,5 +1,6 @@
 """MLflow: the workspace's own SQLite store, or the server named by `MLFLOW_TRACKING_URI`."""
 
+import json
 import logging
 import os
 import sqlite3
@@ -14,6 +15,7 @@ import mlflow
 from mlflow.entities import Metric, Param
 from mlflow.models import Model as MlflowModel
 
+from polyscout.data.output import replacing
 from polyscout.models.trained import ModelInfo, read_info
 from polyscout.settings import digest
 from polyscout.store.models import model_folder, safe_name
@@ -46,7 +48,7 @@ class Tracker:
             if not uri:
                 folder = workspace.folder("mlflow")
                 self.artifacts = (folder / "artifacts").as_uri()
-                uri = f"sqlite:///{quote(str(folder / 'mlflow.db'))}"
+                uri = _uri(folder / "mlflow.db")
                 _prepare(folder, self.artifacts)
             self.client = mlflow.MlflowClient(uri, uri)
 
@@ -158,21 +160,41 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 
 def _prepare(folder: Path, artifacts: str) -> None:
-    """Create the database in one step, or point a moved or copied one at its own artifacts."""
-    database, note = folder / "mlflow.db", folder / "artifacts-uri.txt"
-    if not database.exists():
-        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+    """Create the database in one step, or adapt it to its new place or to a new MLflow."""
+    from mlflow.store.db.utils import _upgrade_db
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+    from sqlalchemy import create_engine
 
-        draft = folder / f"draft-{os.getpid()}.db"
-        SqlAlchemyStore(f"sqlite:///{quote(str(draft))}", artifacts).engine.dispose()
-        note.write_text(artifacts)
-        draft.rename(database)
-    elif (old := note.read_text()) != artifacts:
-        with closing(sqlite3.connect(database)) as connection, connection:
-            for table, column in _LOCATIONS:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                    f"WHERE substr({column}, 1, length(:old)) = :old",
-                    {"old": old, "new": artifacts},
-                )
-        note.write_text(artifacts)
+    database, note = folder / "mlflow.db", folder / "state.json"
+    wanted = {"artifacts": artifacts, "mlflow": mlflow.__version__}
+    found = json.loads(note.read_bytes()) if database.exists() and note.exists() else {}
+    if found == wanted:
+        return
+    if not database.exists():
+        with replacing(database) as draft:
+            SqlAlchemyStore(_uri(draft), artifacts).engine.dispose()
+    elif found.get("mlflow") != wanted["mlflow"]:
+        with replacing(
+            database
+        ) as draft:  # A migration that is cut short would leave it half done.
+            with closing(sqlite3.connect(database)) as old, closing(sqlite3.connect(draft)) as new:
+                old.backup(new)
+            _upgrade_db(engine := create_engine(_uri(draft)))
+            engine.dispose()
+    with closing(sqlite3.connect(database)) as connection, connection:
+        # The default experiment was given the artifacts' folder when the database was made.
+        (first,) = connection.execute(
+            "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
+        ).fetchone()
+        for table, column in _LOCATIONS:
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column}, 1, length(:old)) = :old",
+                {"old": first.removesuffix("/0"), "new": artifacts},
+            )
+    with replacing(note) as temporary:
+        temporary.write_text(json.dumps(wanted))
+
+
+def _uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"

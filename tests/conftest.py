@@ -49,9 +49,11 @@ def trained(tmp_path_factory, prefect_url):
 
 @pytest.fixture
 def cli(tmp_path):
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, env=None):
         command = [sys.executable, "-m", "polyscout", *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=900, env=env
+        )
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done

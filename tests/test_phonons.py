@@ -19,7 +19,7 @@ def spring_chain():
     positions[:, 0, 0] = SPACING * np.arange(CELLS)
     ring = 2 * np.eye(CELLS) - np.roll(np.eye(CELLS), 1, 0) - np.roll(np.eye(CELLS), -1, 0)
     matrix = np.kron(ring, np.diag([1, 1 / 4, 1 / 9])) * SPRING / MASS
-    return Lattice(CELLS * SPACING, positions, np.full((CELLS, 1), MASS)), matrix
+    return Lattice(CELLS * SPACING, positions, *[np.full((CELLS, 1), MASS)] * 2), matrix
 
 
 def test_both_methods_give_a_harmonic_chains_dispersion():
@@ -28,12 +28,16 @@ def test_both_methods_give_a_harmonic_chains_dispersion():
     exact_thz = sound / (np.pi * SPACING * 100) * np.sin(lattice.wavenumbers[1:] * SPACING / 2)
     values, vectors = np.linalg.eigh(matrix)
     rng, times_fs = np.random.default_rng(0), 6.0 * np.arange(10_000)[:, None]
+    view = np.repeat(np.eye(CELLS), 2, axis=0)
     omega = (4.184e-4 * values.clip(0)) ** 0.5
     windows = (
-        np.cos(omega * times_fs + rng.uniform(0, 7, len(omega))) @ vectors.T for _ in range(2)
+        np.cos(omega * times_fs + rng.uniform(0, 7, len(omega)))
+        @ vectors.T
+        @ np.kron(view, np.eye(3)).T
+        for _ in range(2)
     )
     for spectrum, tolerance in (
-        (normal_modes(lattice, matrix, np.arange(CELLS), 25), 1e-4),
+        (normal_modes(lattice, matrix, view, 25), 1e-4),
         (energy_density(lattice, windows, 6.0, 25), 5e-3),
     ):
         assert spectrum.branches()[:, 0] == pytest.approx(exact_thz, rel=tolerance)

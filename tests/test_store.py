@@ -117,3 +117,7 @@ def test_a_changed_download_is_not_opened(tmp_path):
     shutil.copy(__file__, path)
     with pytest.raises(PolyscoutError, match="SHA-256"):
         polyscout.fetch("chain-tc", mirror=tmp_path)
+
+
+def test_columns_of_one_name_are_numbered(workspace):
+    assert polyscout.query("SELECT 1 AS a, 2 AS a").row(0) == (1, 2)

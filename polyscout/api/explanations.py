@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from polyscout import plotting, progress
+from polyscout.api.upkeep import model_in_use
 from polyscout.data.output import write_table
 from polyscout.data.table import ROW, Source
 from polyscout.errors import PolyscoutError
@@ -17,7 +18,6 @@ from polyscout.interpret.explanation import Explanation, explain_rows, explain_t
 from polyscout.models.trained import Model, Predictor, load_model
 from polyscout.models.training_set import Nearest, TrainingSet
 from polyscout.settings import digest
-from polyscout.store.models import champion
 from polyscout.store.workspace import Location, Workspace
 
 MAX_EXPLAINED = 2000
@@ -45,7 +45,7 @@ def explain(
     The first ten that are given get a waterfall and a drawing with coloured atoms.
     """
     opened = Workspace.open(workspace)
-    home = champion(opened, name)
+    home = model_in_use(opened, name)
     model, training = load_model(home), TrainingSet.load(home)
     if source is None:
         found = explain_training(model, training)

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from polyscout import progress
+from polyscout.api.upkeep import model_in_use
 from polyscout.data.numbers import read_features
 from polyscout.data.output import write_table
 from polyscout.data.table import ERROR, ROW, Source, Table, open_table
@@ -20,7 +21,6 @@ from polyscout.models.trained import Predictor, load_model
 from polyscout.parallel import parallel_map
 from polyscout.screening.enumeration import load_library, structures
 from polyscout.settings import digest
-from polyscout.store.models import champion
 from polyscout.store.properties import resolve
 from polyscout.store.workspace import Location, Workspace
 
@@ -76,7 +76,7 @@ def genes(
         )
         results = results.with_columns(in_domain=np.nan, material_id=rows[ROW])
     else:
-        home = champion(opened, name)
+        home = model_in_use(opened, name)
         table = load_model(home).open_candidates(source, smiles_column, sheet)
         predictor, chunks, parts = (
             Predictor.for_table(home, table, smiles_column),

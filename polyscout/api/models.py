@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from polyscout.api.frames import like
 from polyscout.api.rows import open_structures
+from polyscout.api.upkeep import model_in_use
 from polyscout.chem.identity import read_structures
 from polyscout.data.columns import unique_names
 from polyscout.data.sampling import random_rows
@@ -213,7 +214,7 @@ def screen(
     if top < 1:
         raise PolyscoutError(f"--top is {top}; ask for at least one candidate.")
     opened = Workspace.open(workspace)
-    folder = champion(opened, name)
+    folder = model_in_use(opened, name)
     model = load_model(folder)
     if passing and not model.info.recipe.vote:
         raise PolyscoutError("--passing needs a model whose recipe has a vote, such as huang2023.")

@@ -15,6 +15,7 @@ import polars as pl
 
 from polyscout import progress
 from polyscout.api.frames import like
+from polyscout.api.upkeep import model_in_use
 from polyscout.chem.identity import read_structures
 from polyscout.data.columns import structure_column
 from polyscout.data.measurements import identify_all
@@ -32,7 +33,6 @@ from polyscout.models.trained import Predictor, load_model
 from polyscout.parallel import parallel_map
 from polyscout.store.embeddings import ready_sets
 from polyscout.store.features import cached_features
-from polyscout.store.models import champion
 from polyscout.store.workspace import Location, Workspace
 
 _MOST_NEIGHBOURS = 20
@@ -157,7 +157,7 @@ def predict_chunks(
 ) -> Iterator[pl.DataFrame]:
     if not 0 <= neighbours <= _MOST_NEIGHBOURS:
         raise PolyscoutError(f"--neighbours is {neighbours}; give 0 to {_MOST_NEIGHBOURS}.")
-    folder = champion(Workspace.open(workspace), name)
+    folder = model_in_use(Workspace.open(workspace), name)
     table = load_model(folder).open_candidates(source, smiles_column, sheet)
     predictor = replace(Predictor.for_table(folder, table, smiles_column), neighbours=neighbours)
     return map_rows(table, partial(_predict, predictor))

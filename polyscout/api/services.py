@@ -9,13 +9,14 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from tempfile import TemporaryDirectory
 
 import httpx
 
 from polyscout.children import child
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated, public_address
-from polyscout.flows.server import prefect_server
+from polyscout.flows.server import prefect_home, prefect_server
 from polyscout.store.workspace import Location, Workspace
 
 LOOPBACK = "127.0.0.1"
@@ -33,7 +34,11 @@ class Services:
     def start(self, name: str, arguments: list[str], **env: str) -> None:
         log = self.workspace.folder("logs") / f"{name}.log"
         command = [sys.executable, "-P", "-m", *arguments]
-        self.processes[name] = self.stack.enter_context(child(command, log, os.environ | env))
+        # Servers read settings and import modules where they start, so that folder must be empty.
+        home = self.stack.enter_context(
+            TemporaryDirectory(dir=self.workspace.folder("spill"), ignore_cleanup_errors=True)
+        )
+        self.processes[name] = self.stack.enter_context(child(command, log, os.environ | env, home))
 
     def check(self) -> None:
         for name, process in self.processes.items():
@@ -129,11 +134,7 @@ def serve(
         _start_mlflow(services)
         _start_dashboard(services, host, port)
         with orchestrated(opened):  # Returns once the server answers.
-            own = (
-                {}
-                if os.environ.get("PREFECT_API_URL")
-                else {"PREFECT_HOME": str(opened.folder("prefect"))}
-            )
+            own = {} if os.environ.get("PREFECT_API_URL") else prefect_home(opened)
         arguments = ["polyscout.flows.schedule", str(opened.root), str(every_minutes)]
         services.start("schedule", arguments, PREFECT_API_URL=url, **own)
         opened.folder("inbox")

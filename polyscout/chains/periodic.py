@@ -23,6 +23,7 @@ class PeriodicChain:
     positions: Points  # About the x axis.
     length_a: float
     backbone: Indices  # By cell, which is a unit, or two if their backbone is one atom.
+    sites: Indices  # For each atom, the place along the backbone that it hangs from.
     units: int
 
 
@@ -90,5 +91,10 @@ def periodic_chain(
     across = (xyz - along[:, None] * shift) @ (0, 1, 1j) * np.exp(-1j * twist * along)
     positions = np.column_stack([xyz[:, 0], across.real, across.imag])
     return PeriodicChain(
-        topology, positions, float(shift[0]), place[line[own]].reshape(units // per_cell, -1), units
+        topology,
+        positions,
+        float(shift[0]),
+        place[line[own]].reshape(units // per_cell, -1),
+        chain.sites[atoms] - first * line.shape[1],
+        units,
     )

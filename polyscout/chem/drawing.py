@@ -17,15 +17,20 @@ class Fragment(NamedTuple):
     mol: Chem.Mol
     atom: int
     radius: int
+    hidden: frozenset[int] = frozenset()  # Atoms that are no part of it, however near.
 
     @property
     def smiles(self) -> str:
         """From the central atom outwards."""
-        bonds = list(
-            Chem.FindAtomEnvironmentOfRadiusN(self.mol, self.radius, self.atom, enforceSize=False)
+        near = Chem.FindAtomEnvironmentOfRadiusN(
+            self.mol, self.radius, self.atom, enforceSize=False
         )
-        ends = (self.mol.GetBondWithIdx(bond) for bond in bonds)
-        atoms = {self.atom, *(at for b in ends for at in (b.GetBeginAtomIdx(), b.GetEndAtomIdx()))}
+        ends = {
+            b.GetIdx(): {b.GetBeginAtomIdx(), b.GetEndAtomIdx()}
+            for b in map(self.mol.GetBondWithIdx, near)
+        }
+        bonds = [bond for bond, pair in ends.items() if not pair & self.hidden]
+        atoms = {self.atom}.union(*(ends[bond] for bond in bonds))
         options = {"rootedAtAtom": self.atom, "allHsExplicit": not bonds, "isomericSmiles": False}
         return str(Chem.MolFragmentToSmiles(self.mol, sorted(atoms), bonds or None, **options))
 
@@ -36,6 +41,7 @@ class Fragment(NamedTuple):
             atom.SetIntProp("role", 1 if atom.GetIdx() == self.atom else 2 * atom.GetIsAromatic())
         Chem.Kekulize(mol, clearAromaticFlags=True)
         inside = distances <= self.radius
+        inside[list(self.hidden)] = False
         cuts = [
             b.GetIdx()
             for b in mol.GetBonds()

@@ -215,9 +215,17 @@ def _values(
     offset = pl.Series([rules.get(unit, (1.0, 0.0))[1] for unit in units])
     value = numbers.to_series() * factor + offset
     unit_missing = units.is_null() & any(rule != (1, 0) for rule in rules.values())
+    if not (spread_unit := split_unit(spread_column or "")[1]):
+        spread *= factor
+    elif spread_unit == "%":
+        spread *= (numbers.to_series() * factor).abs() / 100
+    else:  # Unless it is a remark, as in "error (1 sd)".
+        spread *= (
+            conversion(spread_unit, prop.unit)[0] if prop.unit and is_unit(spread_unit) else factor
+        )
     return pl.select(
         value=value,
-        uncertainty=spread * factor,
+        uncertainty=spread,
         value_error=pl.coalesce(
             errors,
             f"{spread_column}: " + spread_errors,

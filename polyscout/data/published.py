@@ -1,6 +1,7 @@
 """Published data sets: where they are, whose they are, and how they become tables."""
 
 import io
+import os
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ class PublishedSet:
     measured: tuple[tuple[str, Layout], ...] = ()  # Empty for a list of candidates.
 
     def download(self, mirror: str | None = None) -> pl.DataFrame:
-        base = str(mirror or GITHUB).rstrip("/")
+        base = str(mirror or os.environ.get("POLYSCOUT_MIRROR") or GITHUB).rstrip("/")
         paths = self.files.items()
         return self.read(*(_checked(base, f"{self.location}/{p}", sha) for p, sha in paths))
 

@@ -15,3 +15,4 @@ class Occurrence(NamedTuple):
     column: int
     atom: int
     radius: int
+    bare: bool = False  # Only the backbone counts.

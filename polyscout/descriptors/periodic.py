@@ -10,7 +10,7 @@ from polyscout.chem.atoms import Atoms, analyse_atoms
 from polyscout.chem.graph import DEGREE, ELEMENT, HYDROGENS, Graph, walk
 from polyscout.chem.identity import Structure
 from polyscout.chem.labelling import atom_colours, refine
-from polyscout.descriptors import backbone, composition
+from polyscout.descriptors import backbone, composition, stretches
 from polyscout.descriptors.column import Column, Occurrence
 
 _WHOLE = [
@@ -27,16 +27,27 @@ _WHOLE = [
     Column("elongation", "", "the unit's diameter over the number of heavy atoms"),
 ]
 _BACKBONE_AT = len(_WHOLE)
-_COMPOSITION_AT = _BACKBONE_AT + len(backbone.COLUMNS)
+_WAVES_AT = _BACKBONE_AT + len(backbone.COLUMNS)
+_COMPOSITION_AT = _WAVES_AT + len(stretches.COLUMNS)
 _ENVIRONMENTS_AT = _COMPOSITION_AT + len(composition.COLUMNS)
-_WIDTH = _ENVIRONMENTS_AT + composition.ENVIRONMENTS
+_STRETCHES_AT = _ENVIRONMENTS_AT + composition.ENVIRONMENTS
+_WIDTH = _STRETCHES_AT + stretches.STRETCHES
 COLUMNS = [
     *_WHOLE,
     *backbone.COLUMNS,
+    *stretches.COLUMNS,
     *composition.COLUMNS,
     *(
         Column(f"env_{index}", "per backbone atom", "count of an atom environment")
         for index in range(composition.ENVIRONMENTS)
+    ),
+    *(
+        Column(
+            f"env_backbone_{index}",
+            "per backbone atom",
+            "count of a stretch of backbone, with any side groups",
+        )
+        for index in range(stretches.STRETCHES)
     ),
 ]
 
@@ -79,10 +90,15 @@ def _describe(graph: Graph) -> NDArray[np.float32]:
     atoms, out = analyse_atoms(graph), np.zeros(_WIDTH, np.float32)
     _describe_whole(graph, atoms, out)
     backbone.describe_backbone(graph, atoms, out[_BACKBONE_AT:])
+    stretches.describe_waves(graph, atoms, out[_WAVES_AT:])
     composition.count_kinds(graph, atoms, out[_COMPOSITION_AT:], 0, len(graph))
     for environment in composition.environments(graph, atoms).ravel():
         column = np.int64(environment % np.uint64(composition.ENVIRONMENTS))
         out[_ENVIRONMENTS_AT + column] += 1 / max(len(atoms.path), 1)
+    for stretch in stretches.stretches(graph, atoms).ravel():
+        out[_STRETCHES_AT + np.int64(stretch % np.uint64(stretches.STRETCHES))] += 1 / len(
+            atoms.path
+        )
     return out
 
 
@@ -92,8 +108,12 @@ def describe(structure: Structure) -> NDArray[np.float32]:
 
 
 def occurrences(structure: Structure) -> Iterator[Occurrence]:
-    hashes = composition.environments(structure.graph, analyse_atoms(structure.graph))
-    for (radius, atom), value in np.ndenumerate(hashes):
+    graph, atoms = structure.graph, analyse_atoms(structure.graph)
+    for (radius, at), value in np.ndenumerate(stretches.stretches(graph, atoms)):
+        yield Occurrence(
+            _STRETCHES_AT + int(value) % stretches.STRETCHES, int(atoms.path[at]), radius, bare=True
+        )
+    for (radius, atom), value in np.ndenumerate(composition.environments(graph, atoms)):
         yield Occurrence(_ENVIRONMENTS_AT + int(value) % composition.ENVIRONMENTS, atom, radius)
 
 
@@ -105,4 +125,5 @@ def atom_shares(structure: Structure) -> NDArray[np.float32]:
         composition.count_kinds(graph, atoms, row[_COMPOSITION_AT:], atom, atom + 1)
     for at, column in enumerate(backbone.COLUMNS, start=_BACKBONE_AT):
         shares[:, at] = atoms.backbone != (column.name in backbone.OF_SIDE_GROUPS)
+    shares[:, _WAVES_AT:_COMPOSITION_AT] = atoms.backbone[:, None]
     return shares

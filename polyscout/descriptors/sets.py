@@ -92,6 +92,7 @@ SETS = {
             "periodic",
             "periodic:COLUMNS",
             "periodic:describe",
+            revision=2,
             occurrences_at="periodic:occurrences",
         ),
         DescriptorSet(

@@ -29,12 +29,14 @@ def atom_attributions(
     else:
         if model.sets[0].name == "periodic":
             shares[:, : len(periodic.COLUMNS)] = periodic.atom_shares(structure)
-        for column, atom, radius in occurrences(model.sets, structure):
+        backbone = analyse_atoms(graph).backbone
+        for column, atom, radius, bare in occurrences(model.sets, structure):
             near = {atom}
             for _ in range(radius):
                 near |= {
                     int(b) for a in near for b in graph[a, NEIGHBOUR : NEIGHBOUR + graph[a, DEGREE]]
                 }
+            near = {other for other in near if backbone[other] or not bare}
             shares[list(near), column] += 1 / len(near)
     shares[:, ~shares.any(axis=0)] = 1
     return np.asarray(shares / shares.sum(axis=0) @ attributions)

@@ -4,6 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from polyscout.chem.atoms import analyse_atoms
 from polyscout.chem.drawing import Fragment
 from polyscout.chem.identity import Structure
 from polyscout.data.interfaces import ITR_MEANINGS
@@ -79,13 +82,22 @@ def with_fragments(
         for structure in structures:
             if place := next((o for o in occurrences(sets, structure) if o.column == column), None):
                 mol, unit = with_surroundings(structure, 4)
-                fragment = Fragment(mol, unit[place.atom], place.radius)
+                bare, backbone = place.bare, analyse_atoms(structure.graph).backbone
+                hidden = np.flatnonzero(bare & ~np.resize(backbone, mol.GetNumAtoms()))
+                fragment = Fragment(mol, unit[place.atom], place.radius, frozenset(hidden.tolist()))
                 found[fragment.smiles].append(fragment)
         for smiles, _ in Counter({key: len(each) for key, each in found.items()}).most_common(1):
             fragment = found[smiles][0]
             others = ", and of rarer ones that share its column" * (len(found) > 1)
-            meaning = f"count of the drawn surroundings of the marked atom{others}"
+            what = (
+                "stretch of backbone, with any side groups"
+                if bare
+                else "surroundings of the marked atom"
+            )
+            meaning = f"count of the drawn {what}{others}"
             result[column] = result[column]._replace(
-                name=f"fragment {smiles}", meaning=meaning, fragment=fragment
+                name=f"{'backbone' if bare else 'fragment'} {smiles}",
+                meaning=meaning,
+                fragment=fragment,
             )
     return result

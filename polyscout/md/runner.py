@@ -6,9 +6,9 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, ValidationError
 
 from polyscout.chem.identity import Structure
 from polyscout.data.output import replacing, sync
@@ -22,7 +22,7 @@ class Run(BaseModel):
     smiles: str
     settings: dict[str, object]
     status: Literal["running", "done", "failed", "timed out"] = "running"
-    stages: list[str] = []
+    stages: list[Annotated[str, Field(pattern=r"^\d+-[a-z]+$")]] = []  # They go into scripts.
     steps: int = 0
     cpu_s: float = 0.0
     versions: dict[str, str] = {}
@@ -36,7 +36,10 @@ class Run(BaseModel):
     @classmethod
     def load(cls, folder: Path) -> "Run | None":
         path = folder / "run.json"
-        return cls.model_validate_json(path.read_bytes()) if path.exists() else None
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
 
 
 def run_simulation(

@@ -26,13 +26,17 @@ class Blend(Fitted):
     split_column: Index  # Complete binary trees, one per row, with nodes in breadth-first order.
     split_value: Matrix
     leaf: Vector
-    slope: Vector = field(default_factory=lambda: np.empty(0))  # A linear part, for each column.
+    slope: Vector = field(default_factory=lambda: np.empty(0))  # A linear part, for each column,
+    trend: Vector = field(
+        default_factory=lambda: np.empty(0)
+    )  # and one for each scaled dense column.
 
     def _value(self, x: Matrix, similarity: Matrix) -> Vector:
         trees = _sum_trees(
             self.neighbours.filled(x), self.split_column, self.split_value, self.leaf
         )
         linear = _weighted(self.neighbours.bounded(x), self.slope) if len(self.slope) else 0
+        linear += _weighted(self.neighbours.scaled(x), self.trend) if len(self.trend) else 0
         return np.asarray(self.offset + _weighted(similarity, self.alpha) + trees + linear)
 
     def members(self, x: NDArray[Any], graphs: Graphs = ()) -> Vector:

@@ -14,14 +14,13 @@ from scipy.linalg import cho_factor, cho_solve, solve
 from scipy.optimize import minimize
 
 from polyscout.models.blend import Blend
-from polyscout.models.dataset import Dataset, Index, Matrix, Vector
-from polyscout.models.fit_blend import boosted_trees, fit_blend, importance
+from polyscout.models.dataset import Dataset, Index, Vector
+from polyscout.models.fit_blend import boosted_trees, fit_blend, importance, linear_maps
 from polyscout.models.fitted import MAX_REFERENCES
 from polyscout.models.neighbours import Neighbours, is_environment
 
 _TUNING_ROWS = 500
 _LEAST_CORRELATION = 0.3  # With the target level. A level below it is left out.
-_EVENING = 0.3  # Descriptors weigh more evenly in a sum than in a distance.
 _TREE_SHARE = 0.35
 _OFFSET_VARIANCE = 4.0
 _REPEAT_NOISE = 0.1
@@ -68,7 +67,7 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     dense = x[:, ~is_environment(rows.names)]
     weights = sum(each.sum() * importance(dense[each], y[each], seed) for each in members)
     neighbours = Neighbours.fit(x, rows.names, np.asarray(weights + np.mean(weights) / 2))
-    maps = _linear_maps(neighbours, x, rows.names)
+    maps = linear_maps(neighbours, x, rows.names)
     linear = [
         (neighbours.bounded(x) - centre)[:, scale > 0] * scale[scale > 0] for centre, scale in maps
     ]
@@ -112,23 +111,6 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     )
     total = couplings.sum(axis=0)
     return blend, total[0] / np.sqrt(total[0, 0] * np.diag(total))
-
-
-def _linear_maps(
-    neighbours: Neighbours, x: Matrix, names: Sequence[str]
-) -> list[tuple[Vector, Vector]]:
-    """Each column's centre and scale for the linear kernels: one on the weighted descriptors, and
-    one on each family of substructure counts. They let the model add up the effects of groups."""
-    values = neighbours.bounded(x).astype(np.float64)
-    centre, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
-    dense = np.zeros(len(names))
-    dense[neighbours.dense] = neighbours.weight**_EVENING / np.maximum(
-        spread[neighbours.dense], 1e-30
-    )
-    family = np.array([name.rpartition("_")[0] for name in names])
-    counts = (1.0 * (family == name) for name in dict.fromkeys(family[neighbours.sparse]))
-    scales = [scale * (spread > 0) for scale in (dense, *counts)]
-    return [(centre, scale / (np.linalg.norm(scale * spread) or 1)) for scale in scales]
 
 
 def _covariance(couplings: Vector, kernels: Sequence[Vector], level: Index) -> Vector:

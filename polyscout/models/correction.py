@@ -9,7 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 
 from polyscout.models.dataset import Index, Vector
-from polyscout.selection.base import some_rows
+from polyscout.selection.rows import some_rows
 
 _MOST_ROWS = 1000  # For each process.
 

@@ -1,7 +1,7 @@
 """Fitting the default model. All that it tunes, it tunes on the rows that it is given."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.linalg import eigh, solve
@@ -12,25 +12,74 @@ from polyscout.models.blend import TREE_DEPTH, Blend
 from polyscout.models.dataset import Index, Matrix, Vector, grouped_folds
 from polyscout.models.fitted import BLOCK_ROWS, MAX_REFERENCES
 from polyscout.models.neighbours import Neighbours, column_medians, is_environment
+from polyscout.selection.rows import some_rows
 
 _PRIOR_TREE_SHARE, _PRIOR_GROUPS = 0.35, 10
-_NOISE_RATIOS = np.geomspace(1e-3, 3, 12)
+_NOISE_RATIOS = np.geomspace(3e-4, 6, 15)
+_SCALED_LINEAR, _RAW_LINEAR = 1.2, 0.55
+_EVENING = 0.3  # Descriptors weigh more evenly in a sum than in a distance.
 
 
 def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: int = 0) -> Blend:
     mean, spread = y.mean(), y.std() or 1.0
     target = (y - mean) / spread
-    chosen = np.sort(np.random.default_rng(seed).permutation(len(y))[:MAX_REFERENCES])
+    chosen = some_rows(len(y), MAX_REFERENCES, seed)
     weights = importance(x[chosen][:, ~is_environment(names)], target[chosen], seed)
     neighbours = Neighbours.fit(x[chosen], names, weights)
-    kernel = neighbours.similarity(x[chosen]).astype(np.float64)
+    centre, scale = linear_maps(neighbours, x[chosen], names)[0]
+    scale, dense = _RAW_LINEAR * scale, neighbours.dense
+
+    # The linear parts let the process follow a trend beyond its data, which trees cannot.
+    def linear(rows: Matrix) -> Vector:
+        return np.hstack(
+            [
+                _SCALED_LINEAR * neighbours.scaled(rows),
+                ((neighbours.bounded(rows) - centre) * scale)[:, dense],
+            ]
+        )
+
+    references = linear(x[chosen])
+
+    def covariance(rows: Matrix) -> Vector:
+        return np.asarray(neighbours.similarity(rows) + linear(rows) @ references.T)
+
+    kernel = covariance(x[chosen])
     noise, alpha, misses = _best_noise(kernel, target[chosen], groups[chosen])
     if len(chosen) < len(y):
-        alpha = _subset_of_regressors(neighbours, kernel, noise, x, target)
+        alpha = _subset_of_regressors(covariance, kernel, noise, x, target)
     column, value, leaf = boosted_trees(neighbours.filled(x), target, seed)
     share = _tree_share(neighbours.filled(x[chosen]), target[chosen], groups[chosen], misses, seed)
     alpha, leaf = alpha * spread * (1 - share), leaf * spread * share
-    return Blend(neighbours, np.asarray(mean), alpha, column, value, leaf)
+    trend, raw = np.split(alpha @ references, 2)
+    slope = np.zeros(len(names))
+    slope[dense] = raw * scale[dense]
+    return Blend(
+        neighbours,
+        np.asarray(mean - slope @ centre),
+        alpha,
+        column,
+        value,
+        leaf,
+        slope,
+        _SCALED_LINEAR * trend,
+    )
+
+
+def linear_maps(
+    neighbours: Neighbours, x: Matrix, names: Sequence[str]
+) -> list[tuple[Vector, Vector]]:
+    """Each column's centre and scale for the linear kernels: one on the weighted descriptors, and
+    one on each family of substructure counts. They let the model add up the effects of groups."""
+    values = neighbours.bounded(x).astype(np.float64)
+    centre, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
+    dense = np.zeros(len(names))
+    dense[neighbours.dense] = neighbours.weight**_EVENING / np.maximum(
+        spread[neighbours.dense], 1e-30
+    )
+    family = np.array([name.rpartition("_")[0] for name in names])
+    counts = (1.0 * (family == name) for name in dict.fromkeys(family[neighbours.sparse]))
+    scales = [scale * (spread > 0) for scale in (dense, *counts)]
+    return [(centre, scale / (np.linalg.norm(scale * spread) or 1)) for scale in scales]
 
 
 def importance(x: Matrix, y: Vector, seed: int) -> Vector:
@@ -59,12 +108,12 @@ def _best_noise(kernel: Vector, y: Vector, groups: Index) -> tuple[float, Vector
 
 
 def _subset_of_regressors(
-    neighbours: Neighbours, kernel: Vector, noise: float, x: Matrix, y: Vector
+    covariance: Callable[[Matrix], Vector], kernel: Vector, noise: float, x: Matrix, y: Vector
 ) -> Vector:
     normal, right = noise * (kernel + 1e-3 * np.eye(len(kernel))), np.zeros(len(kernel))
     for start in range(0, len(y), 8 * BLOCK_ROWS):
         block = slice(start, start + 8 * BLOCK_ROWS)
-        similarity = neighbours.similarity(x[block]).astype(np.float64)
+        similarity = covariance(x[block])
         normal += similarity.T @ similarity
         right += similarity.T @ y[block]
     return np.asarray(solve(normal, right, assume_a="sym"))

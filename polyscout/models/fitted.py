@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from polyscout.chem.graph import Graph
 from polyscout.models.dataset import Index, Matrix, Vector
 from polyscout.models.neighbours import Neighbours, novelty
+from polyscout.selection.rows import some_rows
 
 BLOCK_ROWS = 256  # So that a block's similarities stay in the processor's cache.
 MAX_REFERENCES = 4000  # Training materials that a candidate is compared with.
@@ -28,8 +29,7 @@ class Estimate(NamedTuple):
 
 def reference_neighbours(x: NDArray[Any], names: Sequence[str], seed: int) -> Neighbours:
     """For a model that has no measure of similarity of its own."""
-    rows = np.sort(np.random.default_rng(seed).permutation(len(x))[:MAX_REFERENCES])
-    return Neighbours.fit(x[rows].astype(np.float32), names)
+    return Neighbours.fit(x[some_rows(len(x), MAX_REFERENCES, seed)].astype(np.float32), names)
 
 
 class Fitted(ABC):

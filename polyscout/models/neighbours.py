@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from polyscout.models.dataset import Index, Matrix, Vector
 
 _LENGTH_SCALE = 1.5
-_ENVIRONMENT_SHARE = np.float32(0.3)
+_ENVIRONMENT_SHARE = np.float32(0.2)
 _NEAREST = 3
 _LIMIT = 8.0  # Standard deviations; beyond it a single descriptor would swamp the rest.
 
@@ -61,7 +61,7 @@ class Neighbours:
 
     def against(self, x: Matrix) -> "Neighbours":
         """The same measure, with these materials as those to compare with."""
-        points = _scaled(self.filled(x), self.centre, self.spread, self.weight)
+        points = self.scaled(x)
         counts = np.sqrt(np.nan_to_num(x[:, self.sparse]))
         return replace(
             self, points=np.ascontiguousarray(points.T), counts=np.ascontiguousarray(counts.T)
@@ -89,14 +89,21 @@ class Neighbours:
         values = x.take(self.dense, axis=1)
         return np.where(np.isnan(values), self.fill, values)
 
+    def scaled(self, x: Matrix) -> Matrix:
+        """The dense columns as the distance takes them."""
+        with np.errstate(over="ignore"):
+            standard = np.clip(
+                (_signed_root(self.filled(x)) - self.centre) / self.spread, -_LIMIT, _LIMIT
+            )
+        return np.ascontiguousarray(standard * self.weight)
+
     def in_range(self, x: Matrix) -> NDArray[np.bool_]:
         values = self.filled(x)
         return np.asarray(((values >= self.low) & (values <= self.high)).all(axis=1))
 
     def similarity(self, x: Matrix) -> Matrix:
         """From 0 to 1, for each row against each training material."""
-        scaled = _scaled(self.filled(x), self.centre, self.spread, self.weight)
-        return _similarity(scaled, x, self.sparse, self.points, self.counts, self._totals)
+        return _similarity(self.scaled(x), x, self.sparse, self.points, self.counts, self._totals)
 
     @cached_property
     def _totals(self) -> Matrix:
@@ -109,12 +116,6 @@ def column_medians(x: Matrix) -> Matrix:
 
 def _signed_root(values: Matrix) -> Matrix:
     return np.asarray(np.copysign(np.sqrt(np.abs(values)), values))
-
-
-def _scaled(values: Matrix, centre: Matrix, spread: Matrix, weight: Matrix) -> Matrix:
-    with np.errstate(over="ignore"):
-        standard = np.clip((_signed_root(values) - centre) / spread, -_LIMIT, _LIMIT)
-    return np.ascontiguousarray(standard * weight)
 
 
 @njit(cache=True, fastmath={"contract", "nsz", "arcp", "afn"}, nogil=True, error_model="numpy")

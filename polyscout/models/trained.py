@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -35,6 +36,7 @@ _CLASSES = {
     "network": "networks.model:Network",
     "formula": "formula.model:Formula",
 }
+_OWN_OBJECTS = {"scikit-learn": "sklearn", "xgboost": "xgboost"}
 _BLOCK_ROWS = 1024
 _UNDEFINED = "the model has no finite value here; use another model"
 
@@ -56,6 +58,21 @@ class ModelInfo(Settings):
     baseline: Scores
     calibration: Calibration
     versions: dict[str, str]
+
+    @property
+    def outdated(self) -> str | None:
+        """Why the saved model cannot be used with what is installed now."""
+        names = () if self.prop.features else self.recipe.descriptors
+        for name, key in zip(names, self.descriptor_keys, strict=True):
+            if not f"{key}-".startswith(
+                f"{descriptor_set(name).key}-"
+            ):  # An embedding's hash may follow.
+                return f"the {name} descriptors have changed"
+        # Only these models are saved as their libraries' own objects.
+        for library, module in _OWN_OBJECTS.items() if self.recipe.family == "pipeline" else ():
+            if (then := self.versions[library]) != (today := import_module(module).__version__):
+                return f"{library} has changed from {then} to {today}"
+        return None
 
 
 class Inputs(NamedTuple):
@@ -153,17 +170,17 @@ def read_info(folder: Path) -> ModelInfo:
 def load_model(folder: Path) -> Model:
     """A model's folder never changes, so each process reads it once."""
     info = read_info(folder)
+    if reason := info.outdated:
+        raise PolyscoutError(
+            f"This model of {info.prop.name} cannot be used, since {reason}. "
+            "Use it once with predict or screen, which rebuild it."
+        )
     sets = tuple(
         replace(each, embedding=Embedding.load(folder / _EMBEDDING))
         if each.name == "mol2vec"
         else each
         for each in map(descriptor_set, () if info.prop.features else info.recipe.descriptors)
     )
-    if info.descriptor_keys != tuple(each.key for each in sets):
-        raise PolyscoutError(
-            f"The model of {info.prop.name} was trained on descriptors that have since changed. "
-            f"Run: polyscout train {info.prop.name}"
-        )
     kind = resolve_name(f"polyscout.models.{_CLASSES[info.recipe.family]}")
     return Model(info, kind.load(folder), sets)
 

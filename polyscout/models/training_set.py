@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polyscout.errors import PolyscoutError
 from polyscout.models.dataset import Dataset
 from polyscout.models.fitted import Fitted
 
@@ -24,6 +23,10 @@ _KEPT = (
     "source_id",
     "row",
 )
+
+
+def training_rows(folder: Path) -> pl.DataFrame:
+    return pl.read_parquet(folder / _ROWS, glob=False)
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,8 @@ class TrainingSet:
 
     @classmethod
     def load(cls, folder: Path) -> "TrainingSet":
-        if not (folder / _MATRIX).exists():
-            raise PolyscoutError(f"{folder} lacks its training rows. Train the model again.")
         with np.load(folder / _MATRIX, allow_pickle=False) as arrays:
-            return cls(pl.read_parquet(folder / _ROWS), arrays["index"], arrays["x"])
+            return cls(training_rows(folder), arrays["index"], arrays["x"])
 
 
 class Nearest:

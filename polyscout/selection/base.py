@@ -44,10 +44,6 @@ def top(scores: NDArray[Any], count: int) -> Mask:
     return mask
 
 
-def some_rows(size: int, most: int, seed: int) -> NDArray[np.int64]:
-    return np.sort(np.random.default_rng(seed).permutation(size)[:most])
-
-
 def standardised(values: Values) -> Values:
     """Trees take differences below 1e-7 for ties, so they must not see the user's unit."""
     spread = values.std(axis=0)

@@ -12,9 +12,10 @@ from sklearn.feature_selection import f_regression
 from sklearn.tree import DecisionTreeRegressor
 
 from polyscout.parallel import worker_count
-from polyscout.selection.base import Mask, Scores, Selector, Values, some_rows, standardised, top
+from polyscout.selection.base import Mask, Scores, Selector, Values, standardised, top
 from polyscout.selection.dcor import distance_correlation
 from polyscout.selection.mic import mic
+from polyscout.selection.rows import some_rows
 
 Measure = Callable[[Values, Values], float]
 _MOST_ROWS = 4000  # For the two measures whose cost grows faster than the rows.

@@ -13,7 +13,8 @@ from scipy.stats import rankdata
 from sklearn.ensemble import ExtraTreesRegressor
 
 from polyscout.parallel import worker_count
-from polyscout.selection.base import Mask, Scores, Selector, Values, some_rows, standardised, top
+from polyscout.selection.base import Mask, Scores, Selector, Values, standardised, top
+from polyscout.selection.rows import some_rows
 
 Bins = NDArray[np.uint8]
 Indices = NDArray[np.int64]

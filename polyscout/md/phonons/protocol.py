@@ -32,12 +32,27 @@ class Layout(BaseModel):
     atoms: int
     units: int
     backbone: list[list[int]]  # By cell; counted from 0.
-    masses: list[list[float]]
+    sites: list[int]  # For each atom.
+    masses: list[float]
     analogies: list[str]
 
     @classmethod
     def load(cls, folder: Path) -> "Layout":
         return cls.model_validate_json((folder / "chain.json").read_bytes())
+
+    @property
+    def site_masses(self) -> Array:
+        return np.bincount(self.sites, self.masses).astype(float)
+
+    @property
+    def view(self) -> Array:
+        """For `normal_modes`."""
+        roots, backbone = np.sqrt(self.masses), np.ravel(self.backbone)
+        own = (backbone[:, None] == np.arange(self.atoms)) / roots
+        whole = (
+            (np.arange(len(backbone))[:, None] == self.sites) * roots / self.site_masses[:, None]
+        )
+        return np.stack([own, whole], axis=1).reshape(-1, self.atoms)
 
 
 class Phonons(PhononSettings, Protocol):
@@ -85,11 +100,12 @@ class Phonons(PhononSettings, Protocol):
             atoms=len(centred),
             units=chain.units,
             backbone=chain.backbone.tolist(),
-            masses=chain.topology.masses[chain.backbone].tolist(),
+            sites=chain.sites.tolist(),
+            masses=chain.topology.masses.tolist(),
             analogies=chain.topology.analogies_among(range(len(centred))),
         )
         return {
-            "chain.data": to_data_file(chain.topology, centred, box_a=box).text(),
+            "chain.data": to_data_file(chain.topology, centred, chain.sites + 1, box).text(),
             "chain.json": layout.model_dump_json(),
         }
 
@@ -109,18 +125,21 @@ class Phonons(PhononSettings, Protocol):
 
     def condense(self, folder: Path, stage: str) -> None:
         """The force constants and the velocities are large, so only their spectra are kept."""
-        lattice, backbone = _lattice(folder), np.array(Layout.load(folder).backbone)
+        lattice, layout = _lattice(folder), Layout.load(folder)
         if stage.endswith("relax"):
             raw = folder / f"{stage}.matrix"
             values = np.fromfile(raw)
             spectrum = normal_modes(
-                lattice, values.reshape(round(len(values) ** 0.5), -1), backbone, self.highest_thz
+                lattice,
+                values.reshape(round(len(values) ** 0.5), -1),
+                layout.view,
+                self.highest_thz,
             )
         else:
             raw = folder / f"{stage}.velocities"
             spectrum = energy_density(
                 lattice,
-                self._windows(raw, backbone.ravel()),
+                self._windows(raw, np.ravel(layout.backbone)),
                 self.sample_steps * self.timestep_fs,
                 self.highest_thz,
             )
@@ -132,7 +151,7 @@ class Phonons(PhononSettings, Protocol):
         with path.open() as stream:
             for _ in range(int(self.nve_ps / self.window_ps)):
                 rows = np.loadtxt(stream, max_rows=self.window_frames * len(places))
-                yield rows.reshape(self.window_frames, -1, 3)[:, places].reshape(
+                yield rows.reshape(self.window_frames, -1, 6)[:, places].reshape(
                     self.window_frames, -1
                 )
 
@@ -200,7 +219,10 @@ def _lattice(folder: Path) -> Lattice:
     layout = Layout.load(folder)
     positions = np.loadtxt(folder / "001-relax.dump")[layout.backbone]
     return Lattice(
-        float(np.loadtxt(folder / "001-relax.length")[0]), positions, np.array(layout.masses)
+        float(np.loadtxt(folder / "001-relax.length")[0]),
+        positions,
+        np.array(layout.masses)[layout.backbone],
+        layout.site_masses.reshape(positions.shape[:2]),
     )
 
 

@@ -88,7 +88,12 @@ run {warm}
 unfix still
 unfix bath
 reset_timestep 0
-dump motion backbone custom {settings.sample_steps} {name}.velocities vx vy vz
+
+# A molecule id is a site: a backbone atom with all that hangs from it.
+compute site all chunk/atom molecule nchunk once ids once
+compute drift all vcm/chunk site
+compute own backbone chunk/spread/atom site c_drift[*]
+dump motion backbone custom {settings.sample_steps} {name}.velocities vx vy vz c_own[*]
 dump_modify motion sort id header no format float %.4g flush no
 run {steps}
 """

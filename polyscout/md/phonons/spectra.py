@@ -13,6 +13,7 @@ from polyscout.md.outputs import Array
 BRANCHES = ("longitudinal", "transverse 1", "transverse 2", "twisting")
 _THZ = 1000 * 4.184e-4**0.5 / (2 * np.pi)  # From the root of kcal/mol/Å²/u.
 _BAND = 2.0  # A branch takes in what lies within this factor of its median frequency.
+_STEEPEST = 1.25
 _LEAST_LEVER_A = 0.05
 
 
@@ -35,8 +36,10 @@ class Spectrum:
         order = np.argsort(self.frequencies_thz)
         order = order[self.frequencies_thz[order] > 0]
         frequencies, power = self.frequencies_thz[order], self.power[order, 1:, : len(BRANCHES)]
-        # The backbone also swings against its side groups, with more of its energy but far faster.
-        slow = power / frequencies[:, None, None]
+        slow = power.copy()
+        slow[..., -1] /= frequencies[
+            :, None
+        ]  # The backbone also twists against its side groups, far faster.
         medians = frequencies[(slow.cumsum(axis=0) < slow.sum(axis=0) / 2).sum(axis=0)]
         logs = np.log(frequencies)[:, None, None]
         weights = power * (np.abs(logs - np.log(medians)) < np.log(_BAND))
@@ -46,11 +49,15 @@ class Spectrum:
 
 @dataclass(frozen=True)
 class Lattice:
-    """The backbone, by cell and atom."""
+    """The backbone, by cell and atom. A site is such an atom with all that hangs from it.
+
+    Motion has six coordinates for each: the atom's velocity, and that of the site's centre of mass.
+    """
 
     length_a: float
     positions: Array
     masses: Array
+    site_masses: Array
 
     @property
     def wavenumbers(self) -> Array:
@@ -58,26 +65,26 @@ class Lattice:
         return 2 * np.pi / self.length_a * np.arange(len(self.positions) // 2 + 1, dtype=float)
 
     def _rigid_motions(self) -> Array:
-        """Along the axis, across it in the backbone's two principal directions, and around it."""
+        """Momenta along the axis, across it in the backbone's two principal directions, and around it."""
         across = self.positions[..., 1:] - self.positions[..., 1:].mean(axis=(0, 1))
-        motions = np.zeros((len(BRANCHES), *self.positions.shape))
-        motions[0, ..., 0] = 1
-        motions[1:3, ..., 1:] = np.linalg.svd(across.reshape(-1, 2), full_matrices=False)[2][
+        motions = np.zeros((len(BRANCHES), *self.masses.shape, 6))
+        motions[0, ..., 3] = 1
+        motions[1:3, ..., 4:] = np.linalg.svd(across.reshape(-1, 2), full_matrices=False)[2][
             :, None, None
         ]
         if np.abs(across).max() > _LEAST_LEVER_A:
-            motions[3, ..., 1:] = across[..., ::-1] * (-1, 1)
-        return motions
+            motions[3, ..., 1:3] = across[..., ::-1] * (-1, 1)
+        return motions * self.site_masses[..., None]
 
     def amplitudes(self, velocities: Array) -> NDArray[np.complex128]:
         """By sample and wavenumber: one for each branch, then one for each coordinate of a cell."""
         samples, cells = len(velocities), len(self.positions)
         phases = np.exp(-1j * self.wavenumbers[:, None, None] * self.positions[..., 0])
-        waves = phases[:, None, ..., None] * (self._rigid_motions() * self.masses[..., None])
-        flat = waves.reshape(-1, self.positions.size).T
+        waves = phases[:, None, ..., None] * self._rigid_motions()
+        flat = waves.reshape(-1, velocities.shape[1]).T
         branches = velocities @ flat.real + 1j * (velocities @ flat.imag)
         weighted = (
-            velocities.reshape(samples, *self.positions.shape) * self.masses[..., None] ** 0.5
+            velocities.reshape(samples, cells, -1, 6)[..., :3] * self.masses[..., None] ** 0.5
         )
         coordinates = np.fft.rfft(weighted.reshape(samples, cells, -1), axis=1)
         return np.concatenate([branches.reshape(samples, -1, len(BRANCHES)), coordinates], axis=2)
@@ -85,6 +92,9 @@ class Lattice:
     def speeds(self, spectrum: Spectrum) -> tuple[Array, Array]:
         """Each branch's slope in m/s from the origin: to its first point, and to its highest."""
         frequencies = spectrum.branches()
+        # No branch is steeper than sound, so such a step is a jump to an optical one.
+        steps = np.diff(frequencies, axis=0, prepend=0)
+        frequencies[~np.cumprod(steps < _STEEPEST * frequencies[0, 0], axis=0, dtype=bool)] = np.nan
         slopes = 200 * np.pi * frequencies / self.wavenumbers[1:, None]
         highest = np.nan_to_num(frequencies).argmax(axis=0)
         return slopes[0], slopes[highest, np.arange(len(BRANCHES))]
@@ -116,17 +126,15 @@ def energy_density(
     return Spectrum(frequencies, total / count)
 
 
-def normal_modes(
-    lattice: Lattice, matrix: Array, backbone: NDArray[np.int64], highest_thz: float
-) -> Spectrum:
-    """From the whole chain's dynamical matrix. An unstable mode has a negative frequency."""
+def normal_modes(lattice: Lattice, matrix: Array, view: Array, highest_thz: float) -> Spectrum:
+    """From the whole chain's dynamical matrix. An unstable mode has a negative frequency.
+
+    `view` takes the atoms' mass-weighted velocities to those of each backbone atom and of its site.
+    """
     values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
     frequencies = _THZ * np.sign(values) * np.abs(values) ** 0.5
     kept = frequencies <= highest_thz
-    velocities = (
-        vectors.reshape(-1, 3, len(values))[backbone.ravel()][..., kept]
-        / lattice.masses.reshape(-1, 1, 1) ** 0.5
-    )
+    velocities = view @ vectors[:, kept].reshape(view.shape[1], -1)
     return Spectrum(
         frequencies[kept], _power(lattice.amplitudes(velocities.reshape(-1, kept.sum()).T))
     )

@@ -23,7 +23,7 @@ from polyscout.models.formula.terms import ARITHMETIC, FUNCTIONS, Search, power_
 from polyscout.models.neighbours import is_environment
 from polyscout.models.recipe import Learner
 from polyscout.parallel import parallel_map
-from polyscout.selection.base import some_rows
+from polyscout.selection.rows import some_rows
 from polyscout.settings import Settings, validated
 
 _MOST_ROWS = 2000
