@@ -4,6 +4,7 @@ uv run python benchmarks/screening.py
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,19 @@ from pathlib import Path
 
 import polars as pl
 from measure import SHARED, polyscout
+
+
+def scaling(space: Path, everything: pl.DataFrame, library: Path, out: Path) -> None:
+    """A tenth of the library, and all of it on one core."""
+    for size, jobs in ((len(everything) // 10, "2"), (len(everything), "1")):
+        everything.sample(size, seed=0, shuffle=True).write_csv(library)
+        os.environ["POLYSCOUT_JOBS"] = jobs
+        for verb in ("screen", "predict"):
+            print(
+                f"{verb} {size:,} on {jobs} core(s)",
+                polyscout(space, verb, "chain_tc", library, "-o", out),
+                flush=True,
+            )
 
 
 def main() -> None:
@@ -31,7 +45,8 @@ def main() -> None:
                 each_ms = 1000 * cost.cpu_s / len(table)
                 ratio = baselines["published_ms"] / each_ms
                 print(f"{verb} {name} ({len(table):,}): {each_ms:.3f} ms, {ratio:.0f} times")
-                print("   ", cost, baselines)
+                print("   ", cost, baselines, flush=True)
+        scaling(space, everything, library, out)
 
 
 if __name__ == "__main__":

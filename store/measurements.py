@@ -60,7 +60,11 @@ def definitions(
     if stored and known != prop:
         raise PolyscoutError(f"Another command has just defined {prop.name}. Run this one again.")
     row = pl.DataFrame([prop.model_dump(mode="json") | {"property": prop.name}])
-    held = select(workspace, "SELECT material_id FROM materials")
+    held = select(
+        workspace,
+        "SELECT material_id FROM materials SEMI JOIN given USING (material_id)",
+        given=materials.select("material_id"),
+    )
     return {
         "properties": row.clear() if stored else row,
         "materials": materials.join(held, "material_id", "anti"),
@@ -98,8 +102,14 @@ def _keyed(rows: pl.DataFrame, within: list[str]) -> pl.DataFrame:
 
 def _not_yet_stored(workspace: Workspace, batch: Batch, rows: pl.DataFrame) -> pl.DataFrame:
     """Drop the rows of this file's earlier versions: those of its name, and those it contains."""
-    sql = "SELECT material_id, fidelity, value, source, source_id FROM measurements WHERE property = ?"
-    stored = _keyed(select(workspace, sql, batch.prop.name), ["source_id"])
+    sql = """WITH own AS NOT MATERIALIZED (FROM measurements WHERE property = $1)
+             SELECT material_id, fidelity, value, source, source_id FROM own WHERE source_id IN (
+                 SELECT source_id FROM own GROUP BY ALL
+                 HAVING bool_or(source = $2) OR bool_and(material_id IN (FROM given)))"""
+    given = batch.materials.select("material_id")
+    stored = _keyed(
+        select(workspace, sql, batch.prop.name, batch.source, given=given), ["source_id"]
+    )
     uncontained = stored.join(rows, _SAME, "anti")["source_id"].unique().implode()
     earlier = stored.filter(
         (pl.col("source") == batch.source) | ~pl.col("source_id").is_in(uncontained)
@@ -108,9 +118,10 @@ def _not_yet_stored(workspace: Workspace, batch: Batch, rows: pl.DataFrame) -> p
 
 
 def _report(workspace: Workspace, batch: Batch, added: int) -> IngestReport:
-    sql = "FROM conflicts WHERE property = ? ORDER BY highest - lowest DESC, material_id"
-    conflicts = select(workspace, sql, batch.prop.name).join(
-        batch.measurements, ["material_id", "fidelity"], "semi", maintain_order="left"
+    sql = """FROM conflicts SEMI JOIN given USING (material_id, fidelity)
+             WHERE property = ? ORDER BY highest - lowest DESC, material_id"""
+    conflicts = select(
+        workspace, sql, batch.prop.name, given=batch.measurements.select("material_id", "fidelity")
     )
     return IngestReport(
         batch.source,

@@ -58,9 +58,13 @@ def _connected(workspace: Workspace, sql: str) -> Iterator[duckdb.DuckDBPyConnec
         yield connection
 
 
-def select(workspace: Workspace, sql: str, *parameters: object) -> pl.DataFrame:
-    """Run our own SQL, with users' values as parameters."""
+def select(
+    workspace: Workspace, sql: str, *parameters: object, **frames: pl.DataFrame
+) -> pl.DataFrame:
+    """Run our own SQL, with users' values as parameters, or as `frames` if they are many."""
     with _connected(workspace, sql) as connection:
+        for name, frame in frames.items():
+            connection.register(name, frame.to_arrow())
         return pl.DataFrame(connection.sql(sql, params=parameters))
 
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import tomllib
@@ -15,8 +16,10 @@ def test_every_package_is_listed():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("uv"), reason="uv is not on the PATH")
-def test_the_main_job_runs_from_a_wheel(tmp_path):
+@pytest.mark.skipif(
+    not (shutil.which("uv") and shutil.which("strace")), reason="uv or strace is not on the PATH"
+)
+def test_the_main_job_runs_from_a_wheel_and_stays_on_loopback(tmp_path):
     def run(*command, cwd=tmp_path):
         done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -36,7 +39,24 @@ def test_the_main_job_runs_from_a_wheel(tmp_path):
     run("uv", "venv", "env")
     wheel = next(tmp_path.glob("*.whl"))
     run("uv", "pip", "install", "--python", "env", "--constraint", "pins", wheel)
-    assert "report.html" in run("env/bin/polyscout", "demo")
+    traced = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-qq",
+        "-e",
+        "trace=connect,bind,sendto,sendmmsg",
+        "-e",
+        "signal=none",
+        "-o",
+        "calls",
+    ]
+    assert "report.html" in run(*traced, "env/bin/polyscout", "demo")
+    addresses = set(
+        re.findall(r'inet_(?:addr|pton)\([^"]*"([^"]+)"', (tmp_path / "calls").read_text())
+    )
+    assert "127.0.0.1" in addresses
+    assert addresses <= {"127.0.0.1", "::1"}
     toy_table(30).write_csv(tmp_path / "lab.csv")
     run("env/bin/polyscout", "ingest", "lab.csv", "--property", "stiffness")
     run("env/bin/polyscout", "train", "stiffness")

@@ -79,6 +79,11 @@ def test_bad_rows_keep_their_number_and_cells(tmp_path):
         (["1.234", "7"], ";", [1.234, 7]),
         (["1,234.5", "nan", "inf", "1_0", None], ",", [1234.5, None, None, None, None]),
         (["1.234,5"], ";", [1234.5]),
+        (
+            ["1 234,5", "12\xa0345", "195 197", "\uff12.\uff15", "10²"],
+            ";",
+            [1234.5, 12345, None, 2.5, None],
+        ),
     ],
 )
 def test_numbers_are_never_guessed(cells, separator, expected):

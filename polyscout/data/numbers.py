@@ -8,6 +8,9 @@ _COMMA = r"^[+-]?\d*,\d+([eE][+-]?\d+)?$"
 _UNCLEAR = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _GROUPED_POINT = r"^[+-]?[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,})$"
 _GROUPED_COMMA = r"^[+-]?[1-9]\d{0,2}((\.\d{3})+,\d+|(\.\d{3}){2,})$"
+# A plain space groups thousands only before decimals, since "195 197" may be two numbers.
+_SPACED = r"^[+-]?[1-9]\d{0,2}(([\x{a0}\x{2009}\x{202f}]\d{3})+|(\s\d{3})+[.,]\d+)$"
+_WIDE = {chr(0xFEE0 + ord(plain)): plain for plain in "0123456789.+-"} | {"\N{MINUS SIGN}": "-"}
 
 
 def read_numbers(cells: pl.Series, separator: str | None = None) -> tuple[pl.Series, pl.Series]:
@@ -22,7 +25,10 @@ def read_numbers(cells: pl.Series, separator: str | None = None) -> tuple[pl.Ser
             values.cast(pl.String), values, pl.repeat(False, len(cells), eager=True)
         )
     written = cells.cast(pl.String).str.strip_chars().replace("", None)
-    text = written.str.replace("\N{MINUS SIGN}", "-")
+    text = written.str.replace_many(_WIDE)
+    text = pl.select(
+        pl.when(text.str.contains(_SPACED)).then(text.str.replace_all(r"\s", "")).otherwise(text)
+    ).to_series()
     unclear, comma = text.str.contains(_UNCLEAR), text.str.contains(_COMMA)
     point = text.str.contains(_PLAIN) & text.str.contains(".", literal=True)
     grouped_point, grouped_comma = (text.str.contains(p) for p in (_GROUPED_POINT, _GROUPED_COMMA))
