@@ -28,8 +28,9 @@ CASES = {
         "*CC*",
         SMALL_CELL
         | {
-            "anneal_share": 0.03,
-            "npt_stage_ps": 12,
+            "anneal_share": 0.02,
+            "flux_stage_ps": 24,
+            "npt_stage_ps": 9,
             "max_npt_stages": 3,
             "settle_ps": 12,
             "replicas": 1,
@@ -40,7 +41,7 @@ CASES = {
     "cooling": (
         "N#Cc1ccccc1C#N",
         SMALL_CELL
-        | {"atoms": 400, "start_k": 450, "temperatures": 12, "melt_ps": 10, "hold_ps": 10},
+        | {"atoms": 400, "start_k": 450, "temperatures": 10, "melt_ps": 10, "hold_ps": 8},
         PLAIN_CELL,
     ),
 }

@@ -1,6 +1,8 @@
 """HTML files that stand alone. Whatever is written into a template is escaped."""
 
 import base64
+from hashlib import sha256
+from importlib.resources import files
 from io import BytesIO
 from typing import Any
 
@@ -29,3 +31,12 @@ def render(template: str, **values: object) -> str:
     )
     environment.filters |= {"uri": data_uri, "cell": cell_text}
     return environment.get_template(template).render(values)
+
+
+def confined(page: str) -> str:
+    """A page from a workspace, which anyone may have written, so that it can run no script but our map's."""
+    template = (files("polyscout") / "templates/map.html").read_text("utf-8")
+    ours = sha256(template.partition("<script>")[2].partition("</script>")[0].encode()).digest()
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+    policy += f"script-src 'sha256-{base64.b64encode(ours).decode()}'"
+    return f'<!doctype html><meta http-equiv="Content-Security-Policy" content="{policy}">{page}'

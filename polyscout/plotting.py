@@ -48,8 +48,9 @@ def plain(text: str) -> str:
 
 
 def save(figure: Figure, stem: Path) -> None:
-    for suffix in (".png", ".svg"):
-        figure.savefig(stem.with_suffix(suffix), dpi=200)
+    figure.savefig(stem.with_suffix(".png"), dpi=200)
+    figure.set_layout_engine(None)  # Laying it out again would cost more than drawing it.
+    figure.savefig(stem.with_suffix(".svg"), dpi=200)
 
 
 def save_all(figures: Mapping[str, Figure], folder: Path) -> None:

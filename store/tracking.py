@@ -161,9 +161,8 @@ def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 def _prepare(folder: Path, artifacts: str) -> None:
     """Create the database in one step, or adapt it to its new place or to a new MLflow."""
-    from mlflow.store.db.utils import _upgrade_db
+    from mlflow.store.db.utils import _upgrade_db, create_sqlalchemy_engine
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-    from sqlalchemy import create_engine
 
     database, note = folder / "mlflow.db", folder / "state.json"
     wanted = {"artifacts": artifacts, "mlflow": mlflow.__version__}
@@ -179,7 +178,7 @@ def _prepare(folder: Path, artifacts: str) -> None:
         ) as draft:  # A migration that is cut short would leave it half done.
             with closing(sqlite3.connect(database)) as old, closing(sqlite3.connect(draft)) as new:
                 old.backup(new)
-            _upgrade_db(engine := create_engine(_uri(draft)))
+            _upgrade_db(engine := create_sqlalchemy_engine(_uri(draft)))
             engine.dispose()
     with closing(sqlite3.connect(database)) as connection, connection:
         # The default experiment was given the artifacts' folder when the database was made.

@@ -153,7 +153,11 @@ def test_every_page_of_the_demo(workspace, cli, tmp_path):
             expect(page.get_by_text(text).first).to_be_visible()
         expect(page.get_by_test_id("stImageContainer")).to_have_count(4)
 
-        expect(visit("models").frame_locator("iframe").get_by_text("Worst misses")).to_be_attached()
+        with polyscout.card("chain_tc").open("a") as card:
+            card.write("<p id='planted'>idle</p><script>planted.textContent = 'ran'</script>")
+        frame = visit("models").frame_locator("iframe")
+        expect(frame.get_by_text("Worst misses")).to_be_attached()
+        expect(frame.locator("#planted")).to_have_text("idle")
 
         frame = visit("data").frame_locator("iframe")
         frame.locator("circle").last.hover(force=True)

@@ -1,4 +1,4 @@
-"""Quick views of a workspace, for the dashboard and for notebooks. None of them writes."""
+"""Quick views of a workspace, for the dashboard and for notebooks."""
 
 import math
 from collections.abc import Iterable, Mapping

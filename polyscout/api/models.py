@@ -1,7 +1,6 @@
 """Verbs that select descriptors, train and compare models, and screen with them."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from polyscout.chem.identity import read_structures
 from polyscout.data.columns import unique_names
 from polyscout.data.sampling import random_rows
 from polyscout.data.table import Source
+from polyscout.descriptors.sets import DEFAULT, set_names
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
 from polyscout.models.recipe import Recipe, RecipeSource, Validation, load_recipe
@@ -122,7 +122,7 @@ def select(
         stages = [{"method": each} for each in dict.fromkeys(("variance", method))]
     stages[-1] |= settings or {}
     values |= {"selection": stages} | (
-        {"descriptors": re.split("[,+]", descriptors.lower())} if descriptors else {}
+        {"descriptors": set_names(descriptors)} if descriptors else {}
     )
     chosen = load_recipe(values | {"single_fidelity": True})
     opened, target = _open(workspace, name, fidelity)
@@ -147,9 +147,7 @@ def formula(
 ) -> "FormulaReport":
     """Search for short formulas. With `use` or a `complexity`, one becomes the property's model."""
     values = {"name": "formula", "models": [{"kind": "formula", "params": dict(settings or {})}]}
-    recipe = load_recipe(
-        values | {"descriptors": re.split("[,+]", (descriptors or "periodic").lower())}
-    )
+    recipe = load_recipe(values | {"descriptors": set_names(descriptors or DEFAULT)})
     opened, target = _open(workspace, name, fidelity)
     (recipe,) = _side_by_side(opened, target, [recipe], seed=seed)
     limits = (-math.inf if above is None else above, math.inf if below is None else below)

@@ -4,7 +4,6 @@
 twin that yields the result piece by piece, for tables larger than memory.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,6 +25,7 @@ from polyscout.descriptors.sets import (
     DescriptorSet,
     column_names,
     descriptor_set,
+    set_names,
     side_by_side,
 )
 from polyscout.errors import PolyscoutError
@@ -111,7 +111,7 @@ def featurize_chunks(
     sheet: str | None = None,
     workspace: Location = None,
 ) -> Iterator[pl.DataFrame]:
-    names = re.split("[,+]", descriptors if isinstance(descriptors, str) else "+".join(descriptors))
+    names = set_names(descriptors) if isinstance(descriptors, str) else descriptors
     sets = list(dict.fromkeys(map(descriptor_set, names)))
     table, column = open_structures(source, smiles_column, sheet)
     if any(each.name == "mol2vec" for each in sets):

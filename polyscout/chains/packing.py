@@ -44,7 +44,7 @@ def _plan(mol: Chem.Mol, tree: Tree) -> _Plan:
         depth[atom] = depth[tree.parent[atom]] + 1
     rotors = np.array([tree.order[0], *sorted(rotors_of(mol, tree), key=depth.__getitem__)])
     own_step = {atom: number for number, atom in enumerate(rotors.tolist())}
-    for atom in tree.order[1:]:
+    for atom in tree.order[1:].tolist():
         step[atom] = own_step.get(tree.parent[atom], step[tree.parent[atom]])
     radii = [_HEAVY_RADIUS if a.GetAtomicNum() > 1 else _HYDROGEN_RADIUS for a in mol.GetAtoms()]
     ends = np.bincount(step, minlength=len(rotors)).cumsum()
@@ -130,7 +130,7 @@ def _grow(
             failures += 1
             if failures > min(_MOST_FAILURES, 20 * (frontier - 1)):
                 return False
-            step = max(step - rng.integers(1, min(failures + 1, _MOST_BACKING) + 1), 1)
+            step = max(step - int(rng.integers(1, min(failures + 1, _MOST_BACKING) + 1)), 1)
             continue
         energies = repulsion + np.roll(torsions[step], -turned[step])
         weights = np.exp((energies.min() - energies) / _KT).cumsum()

@@ -1,5 +1,8 @@
 """From a periodic graph back to an RDKit molecule: the unit, or an oligomer of it."""
 
+from functools import lru_cache
+
+import numpy as np
 from rdkit import Chem
 
 from polyscout.chem.graph import (
@@ -27,6 +30,17 @@ _CHIRAL_TAGS = {1: Chem.ChiralType.CHI_TETRAHEDRAL_CW, 2: Chem.ChiralType.CHI_TE
 Rows = list[list[int]]
 
 
+@lru_cache(maxsize=1024)
+def _atom(element: int, charge: int, isotope: int, hydrogens: int) -> Chem.Atom:
+    """A molecule takes a copy of it."""
+    atom = Chem.Atom(element)
+    atom.SetFormalCharge(charge)
+    atom.SetIsotope(isotope)
+    atom.SetNumExplicitHs(hydrogens)
+    atom.SetNoImplicit(True)
+    return atom
+
+
 def to_mol(graph: Graph, units: int = 1, cap: int = 0) -> Chem.Mol:
     """A chain of `units` units, ended by stars or by atoms of the element `cap`.
 
@@ -38,12 +52,7 @@ def to_mol(graph: Graph, units: int = 1, cap: int = 0) -> Chem.Mol:
     orders = _kekule_orders(rows)
     mol = Chem.RWMol()
     for row in rows * units:
-        atom = Chem.Atom(row[ELEMENT])
-        atom.SetFormalCharge(row[CHARGE])
-        atom.SetIsotope(row[ISOTOPE])
-        atom.SetNumExplicitHs(row[HYDROGENS])
-        atom.SetNoImplicit(True)
-        mol.AddAtom(atom)
+        mol.AddAtom(_atom(row[ELEMENT], row[CHARGE], row[ISOTOPE], row[HYDROGENS]))
     neighbours: Rows = []
     for index in range(units * len(rows)):
         unit, source = divmod(index, len(rows))
@@ -65,7 +74,7 @@ def to_mol(graph: Graph, units: int = 1, cap: int = 0) -> Chem.Mol:
 
 def _kekule_orders(rows: Rows) -> Rows:
     """A bond order for every slot: the first Kekulé form in atom order, so always the same one."""
-    orders = [[max(row[BOND + slot] & ORDER, 1) for slot in range(row[DEGREE])] for row in rows]
+    orders = [[label & ORDER or 1 for label in row[BOND : BOND + row[DEGREE]]] for row in rows]
     spare = [
         row[VALENCE] - row[HYDROGENS] - sum(own) for row, own in zip(rows, orders, strict=True)
     ]
@@ -99,8 +108,10 @@ def _kekule_orders(rows: Rows) -> Rows:
 
 
 def _set_stereo(mol: Chem.RWMol, graph: Graph, neighbours: Rows) -> None:
+    marked = set(np.flatnonzero(graph[:, PARITY] | graph[:, SIDE]).tolist())
     for index, around in enumerate(neighbours):
-        source = index % len(graph)
+        if (source := index % len(graph)) not in marked:
+            continue
         if parity := int(graph[source, PARITY]):
             atom = mol.GetAtomWithIdx(index)
             places = [around.index(bond.GetOtherAtomIdx(index)) for bond in atom.GetBonds()]
@@ -116,5 +127,6 @@ def _set_stereo(mol: Chem.RWMol, graph: Graph, neighbours: Rows) -> None:
                 )
                 cis = graph[source, SIDE] == graph[partner % len(graph), SIDE]
                 bond.SetStereo(Chem.BondStereo.STEREOCIS if cis else Chem.BondStereo.STEREOTRANS)
-    Chem.SetDoubleBondNeighborDirections(mol)
+    if marked:
+        Chem.SetDoubleBondNeighborDirections(mol)
     mol.SetIntProp("_StereochemDone", 1)

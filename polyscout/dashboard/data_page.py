@@ -7,6 +7,7 @@ import streamlit as st
 import polyscout
 from polyscout.api import browse
 from polyscout.dashboard import widgets
+from polyscout.pages import confined
 
 
 def show() -> None:
@@ -103,4 +104,4 @@ def _property(name: str) -> None:
             polyscout.chemical_map(name)
         _done("The map is drawn.")
     if found.map_page:
-        st.iframe(found.map_page, height=620)
+        st.iframe(confined(found.map_page), height=620)

@@ -6,21 +6,15 @@ from pathlib import Path
 
 import streamlit as st
 
-import polyscout
 from polyscout.api import browse
 from polyscout.dashboard import widgets
+from polyscout.pages import confined
 
 
 def show() -> None:
     st.title("Models")
-    held = polyscout.status()
-    if held.data.is_empty():
-        widgets.first_steps()
+    if not (name := widgets.modelled_property()):
         return
-    if held.models.is_empty():
-        st.info("There is no model yet. Train one on the **Data** page; it takes 20 materials.")
-        return
-    name = widgets.choose("Property", held.models["property"].to_list(), "property")
     history, decisions = browse.model_history(
         name, json.loads(os.environ.get("POLYSCOUT_LINKS", "{}"))
     )
@@ -51,4 +45,4 @@ def show() -> None:
     card = (folder / "card.html").read_text("utf-8")
     st.subheader("Model card")
     st.download_button("Download the card", card, "card.html", on_click="ignore")
-    st.iframe(card, height=900)
+    st.iframe(confined(card), height=900)

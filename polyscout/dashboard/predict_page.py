@@ -13,14 +13,8 @@ _DRAWN, _LISTED = 12, 5000
 
 def show() -> None:
     st.title("Predict")
-    held = polyscout.status()
-    if held.data.is_empty():
-        widgets.first_steps()
+    if not (name := widgets.modelled_property()):
         return
-    if held.models.is_empty():
-        st.info("There is no model yet. Train one on the **Data** page.")
-        return
-    name = widgets.choose("Property", held.models["property"].to_list(), "property")
     with st.form("candidates"):
         left, right = st.columns(2)
         text = left.text_area(

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+import polyscout
 from polyscout.api import browse
 
 TABLE_TYPES = ["csv", "tsv", "txt", "smi", "gz", "xlsx", "parquet"]
@@ -68,3 +69,15 @@ def on_disk(upload: Any) -> Iterator[Path]:
         path = Path(folder) / Path(upload.name).name
         path.write_bytes(upload.getvalue())
         yield path
+
+
+def modelled_property() -> str | None:
+    """Let the user choose among the properties that have a model, or say how to get one."""
+    held = polyscout.status()
+    if len(held.models):
+        return choose("Property", held.models["property"].to_list(), "property")
+    if held.data.is_empty():
+        first_steps()
+    else:
+        st.info("There is no model yet. Train one on the **Data** page; it takes 20 materials.")
+    return None

@@ -1,5 +1,6 @@
 """The descriptor sets by name."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -130,6 +131,11 @@ def descriptor_set(name: str) -> DescriptorSet:
     if key not in SETS:
         raise PolyscoutError(f"There is no descriptor set {name!r}. Choose from {', '.join(SETS)}.")
     return SETS[key]
+
+
+def set_names(text: str) -> list[str]:
+    """From `physical+rdkit` or `physical,rdkit`."""
+    return re.split("[,+]", text.lower())
 
 
 def column_names(sets: Sequence[DescriptorSet]) -> tuple[str, ...]:

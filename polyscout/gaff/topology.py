@@ -131,7 +131,7 @@ def parameterise(mol: Chem.Mol, version: str = VERSION) -> Topology:
             impropers.append((a, b, centre, d))
 
     def key_of(row: Row) -> Key:
-        return tuple(types[atom] for atom in row)
+        return tuple(map(types.__getitem__, row))
 
     return Topology(
         f"GAFF {version}",

@@ -1,11 +1,13 @@
 """The atom types of a structure as the user wrote it."""
 
+import math
+
 from rdkit import Chem
 
 from polyscout.gaff.atom_types import check_elements
 from polyscout.gaff.topology import parameterise
 
-_UNITS = 7  # No type or term depends on atoms more than three units away.
+_REACH = 7  # Bonds beyond which no atom changes a type or a term.
 
 
 def _oligomer(unit: Chem.Mol) -> tuple[Chem.Mol, list[int]]:
@@ -14,13 +16,14 @@ def _oligomer(unit: Chem.Mol) -> tuple[Chem.Mol, list[int]]:
     stars = [atom for atom in unit.GetAtoms() if atom.GetAtomicNum() == 0]
     head, tail = (star.GetIdx() for star in stars)
     first, last = (star.GetNeighbors()[0].GetIdx() for star in stars)
-    chain = Chem.RWMol()
-    for _ in range(_UNITS):
+    span = len(Chem.GetShortestPath(unit, head, tail)) - 2
+    chain, units = Chem.RWMol(), 2 * min(math.ceil(_REACH / span), 3) + 1
+    for _ in range(units):
         chain.InsertMol(unit)
     for atom in chain.GetAtoms():
         atom.SetIntProp("origin", atom.GetIdx())
     chain.BeginBatchEdit()
-    for start in range(0, (_UNITS - 1) * size, size):
+    for start in range(0, (units - 1) * size, size):
         chain.AddBond(start + last, start + size + first, stars[0].GetBonds()[0].GetBondType())
         chain.RemoveAtom(start + tail)
         chain.RemoveAtom(start + size + head)
@@ -29,7 +32,7 @@ def _oligomer(unit: Chem.Mol) -> tuple[Chem.Mol, list[int]]:
     for atom in chain.GetAtoms():
         if atom.GetAtomicNum() == 0:
             chain.ReplaceAtom(atom.GetIdx(), Chem.Atom(6))
-        elif atom.GetIntProp("origin") // size == _UNITS // 2:
+        elif atom.GetIntProp("origin") // size == units // 2:
             middle.append(atom.GetIdx())
     Chem.SanitizeMol(chain)
     return Chem.AddHs(chain), middle

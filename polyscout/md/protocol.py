@@ -4,9 +4,10 @@ import math
 from abc import abstractmethod
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from polyscout.chem.identity import Structure
 from polyscout.settings import Settings
@@ -45,6 +46,20 @@ class Timed(Settings):
 
     def steps(self, duration_ps: float) -> int:
         return max(round(1000 * duration_ps / self.timestep_fs), 1)
+
+
+class Replicated(Settings):
+    """Settings of a protocol that adds independent replicas until its error is small enough."""
+
+    replicas: int
+    max_replicas: int
+    target_error: float  # Relative.
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.replicas > self.max_replicas:
+            raise ValueError("replicas must not exceed max_replicas")
+        return self
 
 
 class Protocol(Settings):

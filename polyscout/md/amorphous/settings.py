@@ -5,9 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from polyscout.md.cells.settings import CellSettings
+from polyscout.md.protocol import Replicated
 
 
-class AmorphousSettings(CellSettings):
+class AmorphousSettings(CellSettings, Replicated):
     gaff_version: Literal["2.11", "2.2.20"] = "2.11"
     aspect: float = Field(default=3.0, ge=1, le=10)
     temperature_k: float = Field(default=300.0, ge=10, le=1000)
@@ -35,8 +36,6 @@ class AmorphousSettings(CellSettings):
     def _consistent(self) -> Self:
         if self.difference_k >= self.temperature_k:
             raise ValueError("difference_k must be below temperature_k")
-        if self.replicas > self.max_replicas:
-            raise ValueError("replicas must not exceed max_replicas")
         return self
 
 

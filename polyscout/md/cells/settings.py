@@ -10,8 +10,8 @@ from polyscout.md.protocol import Timed
 
 ATOMS_PER_RANK = 700
 _BONDED_S, _PAIR_S = (
-    4e-7,
-    2.6e-9,
+    5e-7,
+    3.6e-9,
 )  # For each atom and step; the second also for each Å³ within reach.
 
 

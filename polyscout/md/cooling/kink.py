@@ -34,24 +34,31 @@ def _residue(design: Array, values: Array) -> Array:
 
 
 def find_kink(temperatures_k: Array, densities: Array, errors: Array) -> Kink:
-    """The error is from a wild bootstrap, with each point's own error or its residual if larger."""
+    """The error is from a wild bootstrap, with each point's own error or its residual if larger.
+
+    A hot liquid is far noisier than a glass, so points are weighted by the trend of their errors.
+    """
     ordered, size = np.sort(temperatures_k), len(temperatures_k)
+    trend = np.polyval(np.polyfit(temperatures_k, np.log(errors + 1e-9), 1), temperatures_k)
+    weights = np.exp(trend.mean() - trend)[:, None]
     places = np.linspace(ordered[_LEAST_ON_A_SIDE - 1], ordered[-_LEAST_ON_A_SIDE], _CANDIDATES)
-    above = temperatures_k - places[:, None]
-    designs = np.stack([np.ones_like(above), np.minimum(above, 0), np.maximum(above, 0)], axis=-1)
-    residues = _residue(designs, densities[:, None])[:, 0]
-    best = int(residues.argmin())
-    density, glass, liquid = coefficients = np.linalg.pinv(designs[best]) @ densities
-    fitted = designs[best] @ coefficients
-    noise = np.maximum(np.abs(densities - fitted) * (size / (size - 4)) ** 0.5, errors)
-    resampled = fitted[:, None] + noise[:, None] * np.random.default_rng(0).normal(
-        size=(size, _RESAMPLES)
+    above, values = temperatures_k - places[:, None], weights * densities[:, None]
+    designs = weights * np.stack(
+        [np.ones_like(above), np.minimum(above, 0), np.maximum(above, 0)], axis=-1
     )
+    residues = _residue(designs, values)[:, 0]
+    best = int(residues.argmin())
+    coefficients = np.linalg.pinv(designs[best]) @ values
+    (density, glass, liquid), fitted = coefficients[:, 0], designs[best] @ coefficients
+    noise = np.maximum(
+        np.abs(values - fitted) * (size / (size - 4)) ** 0.5, weights * errors[:, None]
+    )
+    resampled = fitted + noise * np.random.default_rng(0).normal(size=(size, _RESAMPLES))
     stderr_k = float(
         np.hypot(places[_residue(designs, resampled).argmin(axis=0)].std(), places[1] - places[0])
     )
     line, parabola = (
-        _residue(np.vander(above[best], terms), densities[:, None])[0] for terms in (2, 3)
+        _residue(weights * np.vander(above[best], terms), values)[0] for terms in (2, 3)
     )
     gain = (line - residues[best]) / 2 / (residues[best] / (size - 4) + 1e-20)
     doubts = {

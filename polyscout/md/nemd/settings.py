@@ -4,10 +4,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from polyscout.md.protocol import Timed
+from polyscout.md.protocol import Replicated, Timed
 
 
-class NemdSettings(Timed):
+class NemdSettings(Timed, Replicated):
     gaff_version: Literal["2.11", "2.2.20"] = "2.11"
     length_nm: float = Field(default=50.0, ge=4, le=1000)
     reservoir_a: float = Field(default=20.0, ge=1)
@@ -46,8 +46,6 @@ class NemdSettings(Timed):
             raise ValueError("difference_k must be below temperature_k")
         if 4 * self.sample_ps > min(self.stage_ps, self.averaged_ps):
             raise ValueError("stage_ps and averaged_ps must be at least 4 times sample_ps")
-        if self.replicas > self.max_replicas:
-            raise ValueError("replicas must not exceed max_replicas")
         return self
 
 

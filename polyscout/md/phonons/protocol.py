@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from numpy.typing import NDArray
 
 from polyscout import plotting
 from polyscout.chains.periodic import estimated_atoms, periodic_chain
 from polyscout.chem.identity import Structure
 from polyscout.md.outputs import Array
 from polyscout.md.phonons import scripts
+from polyscout.md.phonons.layout import Layout
 from polyscout.md.phonons.plots import dispersion_plot
 from polyscout.md.phonons.settings import PhononSettings
 from polyscout.md.phonons.spectra import BRANCHES, Lattice, Spectrum, energy_density, normal_modes
@@ -21,38 +22,9 @@ from polyscout.md.system import to_data_file
 MAX_ATOMS = 3000  # The dynamical matrix is dense.
 _SECONDS_PER_ATOM_STEP = 7e-7
 _WIDTH_A = 60.0
-_AGREEMENT, _STATIC_AGREEMENT = 0.05, 1.5
+_AGREEMENT, _STATIC_AGREEMENT = 0.05, 3.0  # A wavy chain is softer at rest than under a wave.
 _UNSTABLE_THZ = -0.05
 _TOLERATED = 2.0  # Times the target error, once the replicas are used up.
-
-
-class Layout(BaseModel):
-    """Kept as `chain.json`."""
-
-    atoms: int
-    units: int
-    backbone: list[list[int]]  # By cell; counted from 0.
-    sites: list[int]  # For each atom.
-    masses: list[float]
-    analogies: list[str]
-
-    @classmethod
-    def load(cls, folder: Path) -> "Layout":
-        return cls.model_validate_json((folder / "chain.json").read_bytes())
-
-    @property
-    def site_masses(self) -> Array:
-        return np.bincount(self.sites, self.masses).astype(float)
-
-    @property
-    def view(self) -> Array:
-        """For `normal_modes`."""
-        roots, backbone = np.sqrt(self.masses), np.ravel(self.backbone)
-        own = (backbone[:, None] == np.arange(self.atoms)) / roots
-        whole = (
-            (np.arange(len(backbone))[:, None] == self.sites) * roots / self.site_masses[:, None]
-        )
-        return np.stack([own, whole], axis=1).reshape(-1, self.atoms)
 
 
 class Phonons(PhononSettings, Protocol):
@@ -125,7 +97,8 @@ class Phonons(PhononSettings, Protocol):
 
     def condense(self, folder: Path, stage: str) -> None:
         """The force constants and the velocities are large, so only their spectra are kept."""
-        lattice, layout = _lattice(folder), Layout.load(folder)
+        layout = Layout.load(folder)
+        lattice = layout.lattice(folder)
         if stage.endswith("relax"):
             raw = folder / f"{stage}.matrix"
             values = np.fromfile(raw)
@@ -146,7 +119,7 @@ class Phonons(PhononSettings, Protocol):
         spectrum.save(folder / f"{stage}.npz")
         raw.unlink()
 
-    def _windows(self, path: Path, backbone: Array) -> Iterator[Array]:
+    def _windows(self, path: Path, backbone: NDArray[np.int64]) -> Iterator[Array]:
         places = backbone.argsort().argsort()  # The file is in order of the atoms' ids.
         with path.open() as stream:
             for _ in range(int(self.nve_ps / self.window_ps)):
@@ -160,7 +133,10 @@ class Phonons(PhononSettings, Protocol):
 
         An error is the jackknife's over the replicas, together with the resolution.
         """
-        lattice, paths = _lattice(folder), [folder / f"{stage}.npz" for stage in finished[1:]]
+        lattice, paths = (
+            Layout.load(folder).lattice(folder),
+            [folder / f"{stage}.npz" for stage in finished[1:]],
+        )
         frequencies = Spectrum.load(paths[0]).frequencies_thz
         total = Spectrum(frequencies, np.asarray(sum(Spectrum.load(path).power for path in paths)))
         without = [
@@ -172,7 +148,8 @@ class Phonons(PhononSettings, Protocol):
         return total, _speeds(lattice, total), np.hypot(scatter, resolution / len(paths) ** 0.5)
 
     def analyse(self, folder: Path, finished: list[str]) -> Outcome:
-        layout, lattice = Layout.load(folder), _lattice(folder)
+        layout = Layout.load(folder)
+        lattice = layout.lattice(folder)
         total, speeds, errors = self._measure(folder, finished)
         modes = Spectrum.load(folder / f"{finished[0]}.npz")
         harmonic = _speeds(lattice, modes)
@@ -213,17 +190,6 @@ class Phonons(PhononSettings, Protocol):
         )
         plotting.save(dispersion_plot(lattice, total, modes, outcome), folder / "dispersion")
         return outcome
-
-
-def _lattice(folder: Path) -> Lattice:
-    layout = Layout.load(folder)
-    positions = np.loadtxt(folder / "001-relax.dump")[layout.backbone]
-    return Lattice(
-        float(np.loadtxt(folder / "001-relax.length")[0]),
-        positions,
-        np.array(layout.masses)[layout.backbone],
-        layout.site_masses.reshape(positions.shape[:2]),
-    )
 
 
 def _speeds(lattice: Lattice, spectrum: Spectrum) -> Array:

@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from polyscout.chains.oligomer import Tacticity
-from polyscout.md.protocol import Timed
+from polyscout.md.protocol import Replicated, Timed
 
 
-class PhononSettings(Timed):
+class PhononSettings(Timed, Replicated):
     gaff_version: Literal["2.11", "2.2.20"] = "2.11"
     length_nm: float = Field(default=10.0, ge=2, le=100)
     least_cells: int = Field(default=8, ge=4)  # Fewer leave no wave near the zone centre.
@@ -39,8 +39,6 @@ class PhononSettings(Timed):
     def _consistent(self) -> Self:
         if self.window_ps > self.nve_ps:
             raise ValueError("window_ps must not exceed nve_ps")
-        if self.replicas > self.max_replicas:
-            raise ValueError("replicas must not exceed max_replicas")
         return self
 
     @property
