@@ -59,7 +59,7 @@ def test_reverse_nemd_gives_the_conductivity_of_liquid_argon(tmp_path):
     ]  # Short ones, as atoms are sorted into halves at their start.
     for before, stage in pairwise(["settle", *stages]):
         lammps(tmp_path, scripts.flux(settings, cell, stage, before, volume, 0.13).script)
-    flow = Conduction.read(tmp_path, stages)
+    flow = Conduction.read(tmp_path, stages, 15.0)
     assert 1 / flow.resistivities.mean() == pytest.approx(0.132, rel=0.15)
     shares = dict(zip(TERMS, flow.shares.mean(axis=0), strict=True))
     assert shares["nonbonded"] + shares["convection"] == pytest.approx(1, abs=0.1)

@@ -69,7 +69,7 @@ def linear_maps(
     neighbours: Neighbours, x: Matrix, names: Sequence[str]
 ) -> list[tuple[Vector, Vector]]:
     """Each column's centre and scale for the linear kernels: one on the weighted descriptors, and
-    one on each family of substructure counts. They let the model add up the effects of groups."""
+    one on each family of atom environments. They let the model add up the effects of groups."""
     values = neighbours.bounded(x).astype(np.float64)
     centre, spread = values.mean(axis=0), values.std(axis=0) * (np.ptp(values, axis=0) > 0)
     dense = np.zeros(len(names))
@@ -77,7 +77,11 @@ def linear_maps(
         spread[neighbours.dense], 1e-30
     )
     family = np.array([name.rpartition("_")[0] for name in names])
-    counts = (1.0 * (family == name) for name in dict.fromkeys(family[neighbours.sparse]))
+    counts = (
+        1.0 * (family == name)
+        for name in dict.fromkeys(family[neighbours.sparse])
+        if not name.endswith("backbone")
+    )
     scales = [scale * (spread > 0) for scale in (dense, *counts)]
     return [(centre, scale / (np.linalg.norm(scale * spread) or 1)) for scale in scales]
 

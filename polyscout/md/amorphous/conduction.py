@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from polyscout.md.amorphous.scripts import VIRIALS
-from polyscout.md.constants import JOULE_PER_KCAL_MOL
+from polyscout.md.constants import BOLTZMANN, JOULE_PER_KCAL_MOL
 from polyscout.md.outputs import Array, read_blocks, read_series
 
 TERMS = (*VIRIALS, "convection")
@@ -24,10 +24,13 @@ class Conduction:
     temperatures_k: Array  # Samples by slabs.
     imposed: float  # The flux to either side, in kcal/mol/fs/Å².
     carried: Array  # Samples by `TERMS`, in the same unit.
+    capacity: (
+        float  # A slab's, per area and per time between two samples: flux for each K that it warms.
+    )
     drift: float  # Of the total energy, over the heat that was moved.
 
     @classmethod
-    def read(cls, folder: Path, stages: list[str]) -> "Conduction":
+    def read(cls, folder: Path, stages: list[str], timestep_fs: float) -> "Conduction":
         profiles = np.concatenate([read_blocks(folder / f"{stage}.profile") for stage in stages])
         heats = [read_series(folder / f"{stage}.heat") for stage in stages]
         time_fs, moved, gained = np.sum([heat[-1, :3] - heat[0, :3] for heat in heats], axis=0)
@@ -37,11 +40,16 @@ class Conduction:
         )
         carried = (falling - rising) / (length_a * area_a2 * (1 - 2 / profiles.shape[1]))
         carried[:, :-1] -= carried[:, -1:]
+        sample_fs = (
+            np.loadtxt(folder / f"{stages[0]}.terms", usecols=0)[-2:] @ (-1, 1) * timestep_fs
+        )
+        capacity = 3 * BOLTZMANN * profiles[..., -2].mean() / (area_a2 * sample_fs)
         return cls(
             length_a,
             profiles[..., -1],
             moved / time_fs / (2 * area_a2),
             carried,
+            capacity,
             gained / max(moved, 1e-9),
         )
 
@@ -62,10 +70,21 @@ class Conduction:
         return slice(margin, -margin)
 
     @property
+    def passing(self) -> float:
+        """The flux through the fitted slabs: the imposed one, less what warms the slabs on their hot side.
+
+        A short run ends with another profile than it began with.
+        """
+        warming = (self.folded_k[-1] - self.folded_k[0]) / (len(self.folded_k) - 1)
+        between = (warming[1:] + warming[:-1]) / 2
+        beyond = np.append((between - between.mean())[::-1].cumsum()[::-1], 0)
+        return float(self.imposed - self.capacity * beyond[self.fitted].mean())
+
+    @property
     def resistivities(self) -> Array:
         """Each sample's, in m K/W. These average well, where conductivities would not."""
         gradients = np.polyfit(self.x_a[self.fitted], self.folded_k[:, self.fitted].T, 1)[0]
-        return np.asarray(gradients / (self.imposed * _W_M_K))
+        return np.asarray(gradients / (self.passing * _W_M_K))
 
     @property
     def shares(self) -> Array:

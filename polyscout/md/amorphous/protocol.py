@@ -99,7 +99,7 @@ class Amorphous(AmorphousSettings, Protocol):
         )
         replicas = by_replica(finished)
         flows = [
-            Conduction.read(folder, stages)
+            Conduction.read(folder, stages, self.timestep_fs)
             for each in replicas
             if len(stages := of_kind(each, "flux")) == self.flux_stages
         ]
@@ -127,7 +127,9 @@ class Amorphous(AmorphousSettings, Protocol):
     def analyse(self, folder: Path, finished: list[str]) -> Outcome:
         cell, replicas = Cell.load(folder), by_replica(finished)
         states = [Equilibrium.read(folder, of_kind(each, "npt"), cell) for each in replicas]
-        flows = [Conduction.read(folder, of_kind(each, "flux")) for each in replicas]
+        flows = [
+            Conduction.read(folder, of_kind(each, "flux"), self.timestep_fs) for each in replicas
+        ]
         value, relative_error = _conductivity(flows)
         if not np.isfinite(value):
             raise SimulationError(

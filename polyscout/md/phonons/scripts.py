@@ -40,6 +40,7 @@ run {steps}
 unfix bath
 unfix move
 run_style verlet
+velocity all set 0 0 0
 
 fix length all box/relax x {pressure} vmax 0.0005 nreset 200
 variable round loop 4
@@ -51,7 +52,6 @@ unfix length
 thermo_style custom step temp etotal pxx
 thermo_modify flush yes
 minimize 0 1e-5 20000 40000
-velocity all set 0 0 0
 write_restart {name}.restart
 write_dump all custom {name}.dump x y z modify sort id header no format float %.10g
 variable tension equal -pxx*ly*lz*{KCAL_MOL_PER_ATM_A3 * PN_PER_KCAL_MOL_A:.8g}
