@@ -25,7 +25,11 @@ def orchestrated(workspace: Workspace) -> Iterator[None]:
     """Import and call flows inside this: the server starts while Prefect is being imported."""
     own = not os.environ.get("PREFECT_API_URL")
     progress.report("Starting Prefect")
-    with prefect_server(workspace) as url, _quiet_prefect(workspace, url, own):
+    with (
+        workspace.minding_the_disk(),
+        prefect_server(workspace) as url,
+        _quiet_prefect(workspace, url, own),
+    ):
         import polyscout.tasks.step  # noqa: F401 (slow, and so done while the server starts)
 
         _wait_until_up(workspace, url, own)

@@ -63,11 +63,12 @@ def _repository(workspace: Workspace) -> Iterator[Any]:
 
     logging.getLogger("dvc").setLevel(logging.CRITICAL)
     home = workspace.folder("snapshots", ".dvc")
-    with workspace.lock("snapshots"):
+    with workspace.minding_the_disk(), workspace.lock("snapshots"):
         if not (home / "config").exists():
-            (home / "config").write_text(
-                "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
-            )
+            with replacing(home / "config") as temporary:
+                temporary.write_text(
+                    "[core]\n    no_scm = true\n    analytics = false\n    check_update = false\n"
+                )
         _tidy(home.parent)
         try:
             with Repo(

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from polyscout.data.output import replacing
-from polyscout.errors import PolyscoutError
+from polyscout.errors import NO_SPACE, PolyscoutError
 
 FORMAT = 1
+_FULL_BYTES = 2_000_000
 Location: TypeAlias = "str | PathLike[str] | Workspace | None"
 
 
@@ -73,6 +75,18 @@ class Workspace:
             except BlockingIOError:
                 raise PolyscoutError(f"Another command is {doing}. Let it end first.") from None
             yield
+
+    @contextmanager
+    def minding_the_disk(self) -> Iterator[None]:
+        """Each library reports a full disk in its own way, and some only as a failure of their own."""
+        try:
+            yield
+        except Exception as error:
+            if shutil.disk_usage(self.root).free > _FULL_BYTES and NO_SPACE not in str(error):
+                raise
+            raise PolyscoutError(
+                f"The disk of {self.root} has no space left. Free some, and run this again; what was stored is kept."
+            ) from error
 
     def is_locked(self, name: str) -> bool:
         try:

@@ -41,7 +41,9 @@ def test_commands_have_their_options_and_links_their_targets(page):
             verb, *rest = words[2:] if words[0] == "--workspace" else words
             known = {name for option in COMMANDS[verb].params for name in option.opts}
             assert {word for word in rest if word.startswith("-")} <= known, line
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub("`[^`]*`", "", page.read_text())):
+    for path, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub("`[^`]*`", "", page.read_text())
+    ):
         target = page.parent / (path or page.name)
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), anchor

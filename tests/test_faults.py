@@ -22,6 +22,7 @@ from polyscout import progress
 from polyscout.models.trained import read_info
 from polyscout.store import compaction, parts
 from polyscout.store.models import champion
+from polyscout.store.snapshots import snapshots
 from polyscout.store.tracking import Tracker
 from polyscout.store.workspace import Workspace
 
@@ -59,8 +60,7 @@ JOBS = {
         "chain-tc", ["*CC*"], preset="quick", settings=BRIEF, workspace=root
     ),
     "snapshot": lambda root: (
-        "kept" in polyscout.snapshots(workspace=root)["name"]
-        or polyscout.snapshot("kept", workspace=root)
+        "kept" in snapshots(Workspace.open(root)) or polyscout.snapshot("kept", workspace=root)
     ),
     "compact": compact,
 }

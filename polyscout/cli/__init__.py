@@ -6,7 +6,7 @@ from types import FrameType
 
 from polyscout.cli import campaigns, data, explanations, libraries, models, rows, simulations  # noqa: F401 (they add their commands)
 from polyscout.cli.app import app
-from polyscout.errors import PolyscoutError
+from polyscout.errors import NO_SPACE, PolyscoutError
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
@@ -23,3 +23,7 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its permissions and the free disk space.")
+    except Exception as error:
+        if NO_SPACE not in str(error):
+            raise
+        sys.exit("Error: The disk has no space left. Free some, and run this again.")
