@@ -34,36 +34,32 @@ def _residue(design: Array, values: Array) -> Array:
 
 
 def find_kink(temperatures_k: Array, densities: Array, errors: Array) -> Kink:
-    """The error is from a wild bootstrap, with each point's own error or its residual if larger.
-
-    A hot liquid is far noisier than a glass, so points are weighted by the trend of their errors.
-    """
+    """By plain least squares, as published. The error is from a wild bootstrap, with each point's own
+    error or its residual if larger."""
     ordered, size = np.sort(temperatures_k), len(temperatures_k)
-    trend = np.polyval(np.polyfit(temperatures_k, np.log(errors + 1e-9), 1), temperatures_k)
-    weights = np.exp(trend.mean() - trend)[:, None]
     places = np.linspace(ordered[_LEAST_ON_A_SIDE - 1], ordered[-_LEAST_ON_A_SIDE], _CANDIDATES)
-    above, values = temperatures_k - places[:, None], weights * densities[:, None]
-    designs = weights * np.stack(
-        [np.ones_like(above), np.minimum(above, 0), np.maximum(above, 0)], axis=-1
-    )
-    residues = _residue(designs, values)[:, 0]
-    best = int(residues.argmin())
+    above, values = temperatures_k - places[:, None], densities[:, None]
+    designs = np.stack([np.ones_like(above), np.minimum(above, 0), np.maximum(above, 0)], axis=-1)
+    best = int(_residue(designs, values).argmin())
     coefficients = np.linalg.pinv(designs[best]) @ values
     (density, glass, liquid), fitted = coefficients[:, 0], designs[best] @ coefficients
-    noise = np.maximum(
-        np.abs(values - fitted) * (size / (size - 4)) ** 0.5, weights * errors[:, None]
-    )
+    noise = np.maximum(np.abs(values - fitted) * (size / (size - 4)) ** 0.5, errors[:, None])
     resampled = fitted + noise * np.random.default_rng(0).normal(size=(size, _RESAMPLES))
     stderr_k = float(
         np.hypot(places[_residue(designs, resampled).argmin(axis=0)].std(), places[1] - places[0])
     )
-    line, parabola = (
-        _residue(weights * np.vander(above[best], terms), values)[0] for terms in (2, 3)
+
+    # The tests need even noise, and a hot liquid is far noisier than a glass.
+    trend = np.polyval(np.polyfit(temperatures_k, np.log(errors + 1e-9), 1), temperatures_k)
+    weights = np.exp(trend.mean() - trend)[:, None]
+    line, parabola, kinked = (
+        _residue(weights * design, weights * values).min()
+        for design in (np.vander(above[best], 2), np.vander(above[best], 3), designs)
     )
-    gain = (line - residues[best]) / 2 / (residues[best] / (size - 4) + 1e-20)
+    gain = (line - kinked) / 2 / (kinked / (size - 4) + 1e-20)
     doubts = {
         "one line fits as well": f_distribution.sf(gain, 2, size - 4) > _SIGNIFICANCE,
-        "a smooth curve fits better": parabola < _SMOOTH * residues[best],
+        "a smooth curve fits better": parabola < _SMOOTH * kinked,
         "the slope hardly changes": not -liquid > _LEAST_SLOPE_RATIO * abs(glass),
         "it lies at the end of the range": best in (0, _CANDIDATES - 1),
         "its place is too uncertain": stderr_k > _MOST_ERROR * np.ptp(ordered),
