@@ -71,13 +71,17 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     linear = [
         (neighbours.bounded(x) - centre)[:, scale > 0] * scale[scale > 0] for centre, scale in maps
     ]
+    # A molecule's property is nearer to a sum over its groups than to a trend in their roots.
+    of_molecules = rows.rows["material_id"].str.starts_with("M-").all()
+    evening = 0.0 if of_molecules else 1 / max(float(np.linalg.norm(neighbours.weight)), 1e-9)
+    scaled = evening * neighbours.scaled(x)
     material = rows.rows["material_id"].rank("dense").to_numpy()
     same = material[:, None] == material
     # What the descriptors miss is larger in a material that has more of everything.
     size = (linear[-1] ** 2).sum(axis=1) + 0.1
     kernels: list[Any] = [
         neighbours.similarity(x),
-        *(part @ part.T for part in linear),
+        *(part @ part.T for part in (scaled, *linear)),
         same * size,
     ]
 
@@ -95,7 +99,7 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     column, value, leaf = boosted_trees(neighbours.filled(x[taught]), targets, seed)
 
     slope = np.zeros(x.shape[1])
-    for (centre, scale), part, w in zip(maps, linear, weights_for_target[1:-1], strict=True):
+    for (centre, scale), part, w in zip(maps, linear, weights_for_target[2:-1], strict=True):
         own = np.zeros(x.shape[1])
         own[scale > 0] = scale[scale > 0] * (part.T @ w)
         slope, offset = slope + own, offset - own @ centre
@@ -108,6 +112,7 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
         value,
         leaf * spreads[0] * _TREE_SHARE,
         slope=process * slope,
+        trend=process * evening * (weights_for_target[1] @ scaled),
     )
     total = couplings.sum(axis=0)
     return blend, total[0] / np.sqrt(total[0, 0] * np.diag(total))
