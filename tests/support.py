@@ -166,8 +166,8 @@ TINY_AMORPHOUS = TINY_CELL | {
     "slabs": 12,
 }
 TINY_AMORPHOUS |= {
-    "settle_ps": 3,
-    "flux_stage_ps": 6,
+    "settle_ps": 6,
+    "flux_stage_ps": 14,
     "flux_stages": 1,
     "replicas": 1,
     "max_replicas": 1,

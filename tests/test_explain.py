@@ -41,7 +41,7 @@ def test_values_agree_with_the_shap_library():
 def test_the_training_set_is_explained_with_plots(trained):
     found = polyscout.explain("stiffness", workspace=trained[0])
     assert found.importance["meaning"].head(5).str.contains("aromatic|ring").any()
-    assert found.importance["name"].str.contains(r"^(fragment|backbone) [A-Za-z\[]").any()
+    assert found.importance["name"].str.starts_with("fragment ").any()
     for plot in ("importance", "beeswarm", "dependence", "fragments"):
         assert {path.suffix for path in found.folder.glob(f"{plot}.*")} >= {".png", ".svg"}
 

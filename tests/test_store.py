@@ -46,7 +46,7 @@ def test_a_failed_write_stores_nothing(workspace, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(parts, "sync", full_disk)
-        with pytest.raises(OSError, match="No space"):
+        with pytest.raises(PolyscoutError, match="no space"):
             ingest(tmp_path, LAB)
     assert set(polyscout.status().counts.values()) == {0}
     assert ingest(tmp_path, LAB).added == 3

@@ -13,7 +13,7 @@ from polyscout.interpret import atoms
 from polyscout.interpret.glossary import Entry, entries, with_fragments
 from polyscout.interpret.shapley import differences, shapley_values
 from polyscout.models.dataset import Index, Vector
-from polyscout.models.neighbours import column_medians
+from polyscout.models.neighbours import column_medians, is_environment
 from polyscout.models.trained import Model
 from polyscout.models.training_set import TrainingSet
 
@@ -106,7 +106,9 @@ def explain_rows(
         glossary, base = entries(model.names, model.sets), float(predict(reference[None])[0])
         found = Explanation(glossary, x, attributions, base, prediction, x, structures)
         if structures:
-            having = ((c, np.flatnonzero(x[:, c] > 0)[:_EXAMPLES]) for c in found.ranked[:_DRAWN])
+            counts = found.ranked[is_environment(model.names)[found.ranked]][:SHOWN]
+            drawn = np.union1d(found.ranked[:_DRAWN], counts)
+            having = ((c, np.flatnonzero(x[:, c] > 0)[:_EXAMPLES]) for c in drawn)
             wanted = ((int(c), [structures[row] for row in rows]) for c, rows in having)
             found = replace(found, glossary=with_fragments(glossary, model.sets, wanted))
     gap = np.abs(found.base + found.attributions.sum(axis=1) - prediction)
