@@ -99,9 +99,8 @@ def under_way(workspace: Workspace, ended: Mapping[str, datetime]) -> pl.DataFra
     """The simulations that live batches have yet to end, given when each last `ended`."""
     rows = []
     for path in workspace.folder("locks").glob("batch-*"):
-        with suppress(
-            FileNotFoundError, json.JSONDecodeError
-        ):  # It is just ending, or just beginning.
+        # It may be just ending, or just beginning.
+        with suppress(FileNotFoundError, json.JSONDecodeError):
             batch = json.loads(path.read_bytes())
             began = datetime.fromisoformat(batch["created"])
             for row in batch["rows"] if workspace.is_locked(path.name) else ():
@@ -180,8 +179,13 @@ def add_run(workspace: Workspace, simulation: Simulation, run: Run, **lineage: s
 
 
 def best_known(workspace: Workspace, name: str, ids: list[str]) -> pl.DataFrame:
-    """Each material's `value` and `stderr` at its best level, in the built-in unit."""
-    prop, factor, offset = stored_as(workspace, name)
+    """Each material's `value` and `stderr` at its best level, in the built-in unit; null if unknown."""
+    try:
+        prop, factor, offset = stored_as(workspace, name)
+    except PolyscoutError:
+        return pl.DataFrame(
+            dict.fromkeys(("value", "stderr"), pl.Series([None] * len(ids), dtype=pl.Float64))
+        )
     sql = """SELECT material_id, (avg(value) - $4) / $5 AS value, sqrt(sum(uncertainty ^ 2)) / count(*) / $5 AS stderr
              FROM measurements WHERE property = $1 AND usable AND material_id IN (SELECT unnest($2::VARCHAR[]))
              GROUP BY material_id, fidelity

@@ -173,9 +173,8 @@ def _prepare(folder: Path, artifacts: str) -> None:
         with replacing(database) as draft:
             SqlAlchemyStore(_uri(draft), artifacts).engine.dispose()
     elif found.get("mlflow") != wanted["mlflow"]:
-        with replacing(
-            database
-        ) as draft:  # A migration that is cut short would leave it half done.
+        # A migration that is cut short would leave it half done.
+        with replacing(database) as draft:
             with closing(sqlite3.connect(database)) as old, closing(sqlite3.connect(draft)) as new:
                 old.backup(new)
             _upgrade_db(engine := create_sqlalchemy_engine(_uri(draft)))

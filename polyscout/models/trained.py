@@ -64,9 +64,8 @@ class ModelInfo(Settings):
         """Why the saved model cannot be used with what is installed now."""
         names = () if self.prop.features else self.recipe.descriptors
         for name, key in zip(names, self.descriptor_keys, strict=True):
-            if not f"{key}-".startswith(
-                f"{descriptor_set(name).key}-"
-            ):  # An embedding's hash may follow.
+            # An embedding's hash may follow the key.
+            if not f"{key}-".startswith(f"{descriptor_set(name).key}-"):
                 return f"the {name} descriptors have changed"
         # Only these models are saved as their libraries' own objects.
         for library, module in _OWN_OBJECTS.items() if self.recipe.family == "pipeline" else ():

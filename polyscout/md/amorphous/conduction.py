@@ -10,9 +10,8 @@ from polyscout.md.constants import BOLTZMANN, JOULE_PER_KCAL_MOL
 from polyscout.md.outputs import Array, read_blocks, read_series
 
 TERMS = (*VIRIALS, "convection")
-_CONTACT_SHARE = (
-    0.05  # Of the slabs: left out on each side of a swapping one, where the profile bends.
-)
+# Of the slabs: left out on each side of a swapping one, where the profile bends.
+_CONTACT_SHARE = 0.05
 _W_M_K = JOULE_PER_KCAL_MOL * 1e25  # From kcal/mol/fs/Å/K.
 
 
@@ -24,9 +23,7 @@ class Conduction:
     temperatures_k: Array  # Samples by slabs.
     imposed: float  # The flux to either side, in kcal/mol/fs/Å².
     carried: Array  # Samples by `TERMS`, in the same unit.
-    capacity: (
-        float  # A slab's, per area and per time between two samples: flux for each K that it warms.
-    )
+    capacity: float  # The flux that warms a slab by 1 K from one sample to the next.
     drift: float  # Of the total energy, over the heat that was moved.
 
     @classmethod
