@@ -155,3 +155,14 @@ def test_a_campaign_follows_its_hits_up_in_the_bulk(workspace, tmp_path):
     assert len(report.progress.bulk) == 1
     assert bulk["chain_tc"] == report.progress.picks["verified"].max() > bulk["amorphous_tc"] > 0
     assert 'alt="bulk"' in report.page.read_text()
+
+
+@pytest.mark.slow
+def test_a_polar_cell_keeps_its_energy_under_heat_flow(workspace):
+    settings = TINY_AMORPHOUS | {"cutoff_a": 6, "cutoff_sigmas": 2.2, "flux_stage_ps": 20}
+    folder = Path(
+        polyscout.simulate("amorphous", ["*CCO*"], preset="quick", settings=settings)["folder"][0]
+    )
+    time_fs, _, energy = np.loadtxt(next(folder.glob("*.heat")))[:, 1:4].T
+    warming_k_ps = 1000 * np.polyfit(time_fs, energy, 1)[0] / (3 * 200 * BOLTZMANN)
+    assert abs(warming_k_ps) < 0.08

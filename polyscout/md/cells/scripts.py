@@ -8,6 +8,7 @@ from polyscout.md.system import BONDED_STYLES, DREIDING_STYLES, RESPA
 
 SAMPLE_PS = 0.04
 _THERMO_STEPS = 200
+_CONSERVING = 1e-4  # Without a thermostat, a coarser mesh heats a polar cell.
 _LIQUID_FILLING = 0.52
 
 
@@ -45,7 +46,7 @@ def setup(settings: CellSettings, cell: Cell, start: str, true_masses: bool = Fa
     return f"""\
 {read}
 {_pairs(settings, cell)}
-kspace_style pppm {settings.pppm_accuracy}
+kspace_style pppm {min(settings.pppm_accuracy, _CONSERVING) if true_masses else settings.pppm_accuracy}
 kspace_modify gewald {settings.ewald_width:.6g}
 {masses}neighbor 1.6 bin
 neigh_modify every 1 delay 0 one 6000
