@@ -10,7 +10,7 @@ from polyscout.md.protocol import Replicated
 
 class AmorphousSettings(CellSettings, Replicated):
     gaff_version: Literal["2.11", "2.2.20"] = "2.11"
-    aspect: float = Field(default=3.0, ge=1, le=10)
+    aspect: float = Field(default=2.5, ge=1, le=10)
     temperature_k: float = Field(default=300.0, ge=10, le=1000)
 
     anneal_k: float = Field(default=600.0, ge=10, le=1000)
@@ -20,10 +20,11 @@ class AmorphousSettings(CellSettings, Replicated):
     )  # At least three, until the density is steady.
     max_npt_stages: int = Field(default=10, ge=3, le=1000)
 
-    copies: int = Field(default=1, ge=1, le=10)  # Of the cell along x, for the heat flow.
+    # Of the cell along x, for the heat flow. In a short cell the contacts steepen the whole profile.
+    copies: int = Field(default=2, ge=1, le=10)
     slabs: int = Field(default=20, ge=12, le=200, multiple_of=2)
     difference_k: PositiveFloat = 80.0  # The swaps are timed to give about this.
-    settle_ps: PositiveFloat = 80.0
+    settle_ps: PositiveFloat = 100.0
     flux_stage_ps: PositiveFloat = 50.0
     flux_stages: int = Field(default=4, ge=1, le=1000)
 
@@ -42,14 +43,13 @@ class AmorphousSettings(CellSettings, Replicated):
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
         "atoms": 2000,
-        "aspect": 2.5,
         "squeeze_ps": 12,
         "anneal_share": 0.13,
         "npt_stage_ps": 30,
         "max_npt_stages": 8,
         "difference_k": 110,
-        "settle_ps": 20,
-        "flux_stage_ps": 30,
+        "settle_ps": 40,
+        "flux_stage_ps": 40,
         "flux_stages": 2,
         "target_error": 0.12,
     },
