@@ -32,10 +32,8 @@ START, ROUNDS, BATCH = 100, 5, 40
 def found(data: Dataset, best: np.ndarray, seed: int) -> tuple[float, float]:
     """By the campaign, and as random picks would on average."""
     known, recipe = np.random.default_rng(seed).permutation(len(data.y))[:START], Recipe()
-    target, chance = (
-        default_target(data.y[known], False),
-        np.delete(best, known).mean() * ROUNDS * BATCH,
-    )
+    target = default_target(data.y[known], False)
+    chance = np.delete(best, known).mean() * ROUNDS * BATCH
     for _ in range(ROUNDS):
         seen, rest = data.take(np.sort(known)), np.delete(np.arange(len(data.y)), known)
         folds = make_folds(seen, recipe.validation)

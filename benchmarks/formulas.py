@@ -31,10 +31,8 @@ if __name__ == "__main__":
         x = np.hstack([rng.uniform(-3, 3, (1300, 5)), rng.uniform(0.5, 4, (1300, 5))])
         y = sympy.lambdify(NAMES, law)(*x.T)
         noisy = y[:300] + rng.normal(0, 0.01 * y.std(), 300)
-        data, start = (
-            Dataset(pl.DataFrame(), (), NAMES, x[:300], noisy, np.arange(300)),
-            time.monotonic(),
-        )
+        data = Dataset(pl.DataFrame(), (), NAMES, x[:300], noisy, np.arange(300))
+        start = time.monotonic()
         found = find_front(data, Effort(), 0).suggested
         r2 = 1 - np.mean((found.model(data).members(x[300:])[:, 0] - y[300:]) ** 2) / y[300:].var()
         print(

@@ -24,10 +24,8 @@ DRAWS = 8
 
 
 def dataset(table: pl.DataFrame, column: str, sets: list[str]) -> Dataset:
-    structures, chosen = (
-        [Structure.from_smiles(s) for s in table["smiles"]],
-        [SETS[s] for s in sets],
-    )
+    structures = [Structure.from_smiles(s) for s in table["smiles"]]
+    chosen = [SETS[s] for s in sets]
     x = np.hstack([each.describe(structures).values for each in chosen])
     rows = polyscout.identify(table).with_columns(fidelity=pl.lit(column))
     y = table[column].to_numpy()
@@ -44,11 +42,9 @@ def gains(
     for seed in range(first, first + DRAWS):
         rng = np.random.default_rng(seed)
         order = rng.permutation(len(table))
-        target, lower, test = (
-            high.take(order[: sizes[0]]),
-            low.take(order[: sizes[1]]),
-            high.take(order[sizes[1] :]),
-        )
+        target = high.take(order[: sizes[0]])
+        lower = low.take(order[: sizes[1]])
+        test = high.take(order[sizes[1] :])
         cases = [None, lower, replace(lower, y=rng.permutation(lower.y))]
         fits = (fit_recipe(recipe, replace(target, lower=case))[0] for case in cases)
         errors.append(

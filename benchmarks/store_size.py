@@ -14,10 +14,11 @@ from polyscout.data.properties import BUILT_IN
 from polyscout.store.parts import MOST_PARTS, WRITER, append, now
 from polyscout.store.workspace import Workspace
 
+# It ends just before a compaction, which is the worst case.
 INGESTS, ROWS = (
     5000 + MOST_PARTS - 1,
     200,
-)  # It ends just before a compaction, which is the worst case.
+)
 
 
 def fill(workspace: Workspace) -> None:

@@ -34,10 +34,8 @@ def formula_flow(
     workspace: Workspace, target: Target, recipe: Recipe, request: Request
 ) -> FormulaReport:
     """Search three quarters of the materials for formulas, and score them on the rest."""
-    effort, seed = (
-        validated(Effort, recipe.models[0].params, "The settings"),
-        recipe.validation.seed,
-    )
+    effort = validated(Effort, recipe.models[0].params, "The settings")
+    seed = recipe.validation.seed
     data = load_training_set(workspace, target, recipe)
     values = data.rows["value"].to_numpy()
     data = data.take(np.flatnonzero((request.low < values) & (values < request.high)))

@@ -43,10 +43,8 @@ def levels_flow(
         ]
     ]
     with threadpool_limits(1):
-        pending, parts = (
-            [predict_split.submit(*arm, split) for arm in arms for split in range(splits)],
-            [],
-        )
+        pending = [predict_split.submit(*arm, split) for arm in arms for split in range(splits)]
+        parts = []
         compared = (arms if len(arms) == 2 else arms[1:4:2]) if library else []
         over_library = {arm[1].name: predict_library.submit(*arm, library) for arm in compared}
         for future in pending:

@@ -79,9 +79,8 @@ def user_query(workspace: Workspace, sql: str) -> pl.DataFrame:
             allowed = f"{_quoted(store)}, {_quoted(glob.escape(store))}"
             connection.execute(f"SET allowed_directories = [{allowed}]")
             connection.execute("SET enable_external_access = false; SET lock_configuration = true")
-            return pl.DataFrame(
-                connection.sql(sql).select("*")
-            )  # Which numbers columns of one name.
+            # Which numbers columns of one name.
+            return pl.DataFrame(connection.sql(sql).select("*"))
     except duckdb.Error as error:
         tables = ", ".join([*TABLES, *VIEWS])
         raise PolyscoutError(f"{error}\nThe tables are: {tables}.") from None

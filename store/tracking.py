@@ -106,9 +106,8 @@ class Tracker:
         params = info.model_dump(mode="json", exclude={"scores", "baseline", "calibration"})
         params["other_levels"] = str(info.other_levels)
         baseline = {f"baseline_{name}": value for name, value in info.baseline}
-        scaling = params["recipe"].pop(
-            "column_scaling"
-        )  # Its keys are the user's, which MLflow may refuse.
+        # Its keys are the user's, which MLflow may refuse.
+        scaling = params["recipe"].pop("column_scaling")
         self.log(
             run_id, params | {"column_scaling": str(scaling)}, info.scores.model_dump() | baseline
         )

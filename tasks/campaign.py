@@ -120,10 +120,8 @@ def ask_the_lab(workspace: Workspace, it: Progress, picks: pl.DataFrame) -> Path
         )
         write_table([columns], Path(f"{stem}.csv"))
         return Path(f"{stem}.csv")
-    sheet, layout = (
-        max(sheets, key=lambda path: path.stat().st_mtime),
-        Layout(fidelity=it.campaign.verify.level),
-    )
+    sheet = max(sheets, key=lambda path: path.stat().st_mtime)
+    layout = Layout(fidelity=it.campaign.verify.level)
     table = open_table(sheet, layout.wanted(prop))
     rows = table.collect()
     answers = (

@@ -28,10 +28,8 @@ class CompareReport:
 def record_comparison(
     workspace: Workspace, results: list[tuple[ModelInfo, pl.DataFrame]]
 ) -> CompareReport:
-    infos, tables = (
-        [info for info, _ in results],
-        {info.recipe.name: rows for info, rows in results},
-    )
+    infos = [info for info, _ in results]
+    tables = {info.recipe.name: rows for info, rows in results}
     table = compare_predictions(tables).with_columns(optimistic=infos[0].optimistic)
     experiment = infos[0].prop.name
     with tracked_report(workspace, experiment, "compare") as (tracker, run_id, folder):

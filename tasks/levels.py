@@ -32,10 +32,8 @@ class LevelsReport:
 def predict_split(data: Dataset, recipe: Recipe, split: int) -> pl.DataFrame:
     """A fifth of the target level's materials, held out at every level."""
     held = grouped_folds(data.groups, 5, recipe.validation.seed + split) == 0
-    test, fitted = (
-        data.take(np.flatnonzero(held)),
-        fit_recipe(recipe, data.take(np.flatnonzero(~held)))[0],
-    )
+    test = data.take(np.flatnonzero(held))
+    fitted = fit_recipe(recipe, data.take(np.flatnonzero(~held)))[0]
     found = pl.DataFrame(
         {"observed": test.y, "prediction": fitted.estimate(test.x, test.graphs()).value}
     )

@@ -56,11 +56,9 @@ def _alone_with(workspace: Workspace, name: str, stop: Event) -> Iterator[None]:
 
 
 def _track(workspace: Workspace, simulation: Simulation, run: Run) -> str:
-    tracker, protocol, folder = (
-        Tracker(workspace),
-        simulation.protocol,
-        simulation.folder(workspace),
-    )
+    tracker = Tracker(workspace)
+    protocol = simulation.protocol
+    folder = simulation.folder(workspace)
     tags = {
         "simulation_id": simulation.simulation_id,
         "prefect_flow_run_id": flow_run_id(),

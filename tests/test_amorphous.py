@@ -54,9 +54,8 @@ def test_reverse_nemd_gives_the_conductivity_of_liquid_argon(tmp_path):
     )
     volume = 192 * 5.72**3
     lammps(tmp_path, scripts.settle(settings, cell, "settle", "liquid", 1, volume, 0.13).script)
-    stages = [
-        f"flux{number}" for number in range(14)
-    ]  # Short ones, as atoms are sorted into halves at their start.
+    # Short ones, as atoms are sorted into halves at their start.
+    stages = [f"flux{number}" for number in range(14)]
     for before, stage in pairwise(["settle", *stages]):
         lammps(tmp_path, scripts.flux(settings, cell, stage, before, volume, 0.13).script)
     flow = Conduction.read(tmp_path, stages, 15.0)

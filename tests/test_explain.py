@@ -58,10 +58,8 @@ def test_attributions_add_up_to_the_prediction_for_any_spelling(trained):
 
 
 def test_the_atoms_that_cause_the_property_get_the_credit(trained):
-    model, structure = (
-        load_model(trained[1].folder),
-        Structure.from_smiles("*CCCc1ccc(cc1)c1ccc(*)cc1"),
-    )
+    model = load_model(trained[1].folder)
+    structure = Structure.from_smiles("*CCCc1ccc(cc1)c1ccc(*)cc1")
     x = model.sets[0].describe([structure]).values
     found = explanation.explain_rows(model, TrainingSet.load(trained[1].folder), x, [structure])
     shares = atom_attributions(model, structure, found.glossary, found.attributions[0])

@@ -224,9 +224,8 @@ def test_compaction_is_automatic_and_keeps_every_row_in_order(workspace, monkeyp
     monkeypatch.setattr(parts, "MOST_PARTS", 7)
     monkeypatch.setattr(compaction, "_SMALL_BYTES", 9000)
     for number in range(40):
-        monkeypatch.setattr(
-            parts.time, "time_ns", lambda number=number: 10**18 - number
-        )  # The clock runs back.
+        # The clock runs back.
+        monkeypatch.setattr(parts.time, "time_ns", lambda number=number: 10**18 - number)
         rows = pl.DataFrame({"row": range(3000 if number == 9 else 2)}).with_columns(
             reason=pl.col("row").hash().cast(str)
         )

@@ -44,10 +44,8 @@ def test_each_model_memorises_a_small_set_and_reloads(tmp_path, kind):
     params = {"mlp": {"alpha": 1e-4, "max_iter": 500}, "kernel-ridge": {"alpha": 1e-4}}.get(
         kind, {}
     )
-    data, recipe = (
-        smooth(),
-        load_recipe({"selection": "variance", "models": {"kind": kind, "params": params}}),
-    )
+    data = smooth()
+    recipe = load_recipe({"selection": "variance", "models": {"kind": kind, "params": params}})
     fit_recipe(recipe, data)[0].save(tmp_path)
     predicted = PipelineModel.load(tmp_path).estimate(data.x).value
     assert np.sqrt(np.mean((predicted - data.y) ** 2)) < 0.25 * data.y.std()

@@ -68,9 +68,8 @@ def postgres():
         pytest.skip("PostgreSQL is not installed")
     programs, port = Path(found[0]).resolve().parent, free_port()
     with tempfile.TemporaryDirectory() as folder:
-        who = {"cwd": folder} | (
-            {"user": "nobody"} if os.geteuid() == 0 else {}
-        )  # It refuses root.
+        # It refuses root.
+        who = {"cwd": folder} | ({"user": "nobody"} if os.geteuid() == 0 else {})
         if "user" in who:
             shutil.chown(folder, "nobody")
         subprocess.run(

@@ -139,10 +139,8 @@ def test_stopping_ends_lammps_and_running_again_resumes(workspace, tmp_path, num
 
 
 def test_the_shipped_results_are_those_of_todays_quick_preset():
-    protocol, recorded = (
-        configure("chain-tc", "quick", {})[0],
-        json.loads(QUICK_SETTINGS.read_text()),
-    )
+    protocol = configure("chain-tc", "quick", {})[0]
+    recorded = json.loads(QUICK_SETTINGS.read_text())
     assert (recorded["key"], recorded["settings"]) == (protocol.key, protocol.model_dump())
     shipped = pl.read_csv(QUICK_CHAINS)
     assert polyscout.identify(shipped)["material_id"].n_unique() == len(shipped) >= 120

@@ -139,10 +139,8 @@ def candidates(
 
     The filters on structure look at no more than the best `patience`.
     """
-    low, high = (
-        -math.inf if view.low is None else view.low,
-        math.inf if view.high is None else view.high,
-    )
+    low = -math.inf if view.low is None else view.low
+    high = math.inf if view.high is None else view.high
     if picks is None:
         sql = f"""SELECT material_id, smiles, prediction, lower, upper, in_domain FROM predictions
                   WHERE screen_id = ? AND prediction BETWEEN ? AND ? AND (in_domain OR NOT ?)
@@ -236,10 +234,8 @@ def model_history(
 
 def preview(source: Source, name: str, *, workspace: Location = None, **layout: Any) -> Batch:
     """What `ingest` would read from a table."""
-    options, (prop, stored) = (
-        validated(Layout, layout, "The options"),
-        resolve(Workspace.open(workspace), name),
-    )
+    options = validated(Layout, layout, "The options")
+    (prop, stored) = resolve(Workspace.open(workspace), name)
     return read_measurements(open_table(source, options.wanted(prop)), options, prop, stored)
 
 

@@ -75,10 +75,8 @@ def _explain_given(
 ) -> tuple[Explanation, pl.DataFrame]:
     model = load_model(home)
     table = model.open_candidates(source, smiles_column, sheet)
-    rows, columns = (
-        next(table.chunks(MAX_EXPLAINED + 1)),
-        Predictor.for_table(home, table, smiles_column).columns,
-    )
+    rows = next(table.chunks(MAX_EXPLAINED + 1))
+    columns = Predictor.for_table(home, table, smiles_column).columns
     if len(rows) > MAX_EXPLAINED:
         raise PolyscoutError(f"The limit is {MAX_EXPLAINED:,} materials at once. Screen first.")
     inputs = model.inputs(rows, columns, table.separator)

@@ -78,11 +78,9 @@ def genes(
     else:
         home = model_in_use(opened, name)
         table = load_model(home).open_candidates(source, smiles_column, sheet)
-        predictor, chunks, parts = (
-            Predictor.for_table(home, table, smiles_column),
-            list(table.chunks()),
-            [],
-        )
+        predictor = Predictor.for_table(home, table, smiles_column)
+        chunks = list(table.chunks())
+        parts = []
         rows, used = pl.concat(chunks), predictor.columns
         _gene_columns(table, rows, columns, used)  # Refuse before the long part.
         for part in parallel_map(predictor, chunks):

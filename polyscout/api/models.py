@@ -216,9 +216,8 @@ def screen(
     model = load_model(folder)
     if passing and not model.info.recipe.vote:
         raise PolyscoutError("--passing needs a model whose recipe has a vote, such as huang2023.")
-    model.open_candidates(
-        source, smiles_column, sheet
-    )  # A bad file is refused before the server starts.
+    # A bad file is refused before the server starts.
+    model.open_candidates(source, smiles_column, sheet)
     with orchestrated(opened):
         from polyscout.flows.screen import run_screen
 

@@ -126,10 +126,8 @@ def serve(
     with ExitStack() as stack:
         opened = Workspace.open(workspace)
         stack.enter_context(opened.exclusive("serve", "serving this workspace"))
-        services, url = (
-            Services(opened, stack),
-            stack.enter_context(prefect_server(opened, ui=True)),
-        )
+        services = Services(opened, stack)
+        url = stack.enter_context(prefect_server(opened, ui=True))
         services.addresses["prefect"] = public_address(url).removesuffix("/").removesuffix("/api")
         _start_mlflow(services)
         _start_dashboard(services, host, port)

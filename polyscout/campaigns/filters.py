@@ -25,10 +25,8 @@ def _by_structure(test: Callable[[Structure], bool]) -> Sieve:
 def _within(model: Model, limit: Limit, rows: pl.DataFrame) -> pl.Series:
     given = rows.select("smiles", pl.lit(None, pl.String).alias(ERROR))
     values = model.predict_rows(given, ["smiles"])["prediction"]
-    low, high = (
-        (-float("inf") if limit.min is None else limit.min),
-        (float("inf") if limit.max is None else limit.max),
-    )
+    low = -float("inf") if limit.min is None else limit.min
+    high = float("inf") if limit.max is None else limit.max
     return values.is_between(low, high).fill_null(False)
 
 

@@ -137,10 +137,8 @@ def load_campaign(source: CampaignSource) -> Campaign:
         raise PolyscoutError(
             f"{path.name} must hold keys and values, such as 'property: chain_tc'."
         )
-    campaign, home = (
-        validated(Campaign, {"name": path.stem} | values, "The campaign"),
-        path.resolve().parent,
-    )
+    campaign = validated(Campaign, {"name": path.stem} | values, "The campaign")
+    home = path.resolve().parent
     changes = {}
     if campaign.library.lower() not in BUILT_IN:
         changes["library"] = str(home / Path(campaign.library).expanduser())

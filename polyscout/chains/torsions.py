@@ -128,12 +128,10 @@ def extend_backbone(mol: Chem.Mol, xyz: Points, tree: Tree, line: Indices) -> No
         totals = scores[:, None] + reach - np.minimum(behind, _MEMORY_A) - costs
         best = np.divmod(np.argsort(-totals, axis=None, kind="stable")[:_BEAM], len(angles))
         history = np.column_stack([history[best[0]], angles[best[1]]])
-        matrices, shifts, anchors, scores = (
-            matrices[best],
-            shifts[best],
-            anchors[best[0]],
-            totals[best],
-        )
+        matrices = matrices[best]
+        shifts = shifts[best]
+        anchors = anchors[best[0]]
+        scores = totals[best]
     for (at, _), angle in zip(joints, history[0], strict=True):
         turn(xyz, tree, line[at], angle)
 

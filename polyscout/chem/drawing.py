@@ -57,11 +57,9 @@ class Fragment(NamedTuple):
 
 def _drawn(canvas: Any, mol: Chem.Mol, colours: Sequence[Colour]) -> Any:
     options = canvas.drawOptions()
-    options.dummiesAreAttachments, options.fixedBondLength, options.padding = (
-        True,
-        canvas.Height() / 6,
-        0.1,
-    )
+    options.dummiesAreAttachments = True
+    options.fixedBondLength = canvas.Height() / 6
+    options.padding = 0.1
     if colours:
         options.useBWAtomPalette()
     atoms = dict(enumerate(colours))

@@ -28,12 +28,8 @@ def main(host: str, port: int) -> None:
         "theme_primaryColor": "#0072B2",
     }
     bootstrap.load_config_options(options)
-    for module in (
-        "pandas",
-        "pyarrow",
-        "PIL.Image",
-        "streamlit.emojis",
-    ):  # Streamlit loads these late.
+    # Streamlit loads these late.
+    for module in ("pandas", "pyarrow", "PIL.Image", "streamlit.emojis"):
         import_module(module)
     warm_up()
     bootstrap.run(str(Path(__file__).with_name("polyscout_app.py")), False, [], options)

@@ -27,10 +27,8 @@ def show() -> None:
 
 
 def _done(message: str) -> None:
-    st.session_state["message"], st.session_state["uploads"] = (
-        message,
-        st.session_state.get("uploads", 0) + 1,
-    )
+    st.session_state["message"] = message
+    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
     st.rerun()
 
 

@@ -19,9 +19,8 @@ TABLE_TYPES = ["csv", "tsv", "txt", "smi", "gz", "xlsx", "parquet"]
 def inert(text: str) -> str:
     """Users' text where Streamlit would read Markdown."""
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
-    return re.sub(
-        r"(?i)[:@]|www", "\\g<0>\u2060", escaped
-    )  # The joiner keeps addresses from becoming links.
+    # The joiner keeps addresses from becoming links.
+    return re.sub(r"(?i)[:@]|www", "\\g<0>\u2060", escaped)
 
 
 def first_steps() -> None:

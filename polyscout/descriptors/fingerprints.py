@@ -40,10 +40,8 @@ def morgan(structure: Structure) -> NDArray[np.bool_]:
 
 
 def occurrences(structure: Structure) -> Iterator[Occurrence]:
-    (mol, atoms), output = (
-        with_surroundings(structure, _RADIUS + 1),
-        rdFingerprintGenerator.AdditionalOutput(),
-    )
+    (mol, atoms) = with_surroundings(structure, _RADIUS + 1)
+    output = rdFingerprintGenerator.AdditionalOutput()
     output.AllocateBitInfoMap()
     _MORGAN.GetCountFingerprint(mol, fromAtoms=atoms, additionalOutput=output)
     for bit, places in output.GetBitInfoMap().items():

@@ -50,10 +50,8 @@ def occurrences(structure: Structure) -> Iterator[Occurrence]:
         element, first = row[ELEMENT], sorted(rows[other][ELEMENT] for other in around[atom])
         keys: list[tuple[int, object]] = []
         if element != 6:
-            family, kind = (
-                _FAMILIES.get(element, ""),
-                (element, row[HYDROGENS], pi[atom], aromatic[atom]),
-            )
+            family = _FAMILIES.get(element, "")
+            kind = (element, row[HYDROGENS], pi[atom], aromatic[atom])
             second = sorted(rows[k][ELEMENT] for j in around[atom] for k in around[j] if k != atom)
             keys += [
                 (0, key) for key in (family, (family, row[HYDROGENS] > 0), element, kind[:2], kind)

@@ -102,10 +102,8 @@ def category_map(points: pl.DataFrame, column: str, method: str = "UMAP") -> Fig
 
 def property_map(points: pl.DataFrame, prop: Property) -> Figure:
     figure, axes = _map_axes("UMAP")
-    points, norm = (
-        points.drop_nulls("value").sort("value"),
-        LogNorm() if prop.scale == "log2" else None,
-    )
+    points = points.drop_nulls("value").sort("value")
+    norm = LogNorm() if prop.scale == "log2" else None
     drawn = axes.scatter(points["x"], points["y"], 10, points["value"], norm=norm, lw=0)
     label = prop.label + ", predicted for candidates" * points["predicted"].any()
     bar = figure.colorbar(drawn, label=plain(label), format=FormatStrFormatter("%g"), aspect=30)

@@ -32,9 +32,8 @@ def _coefficients(kind: str, term: Term) -> tuple[float, ...]:
     if kind == "Dihedral":
         return (len(term.values) // 3, *term.values)
     if kind == "Angle" and term.values[1] > _LINEAR_DEG:
-        return term.values[
-            0
-        ], 180.0  # Just short of it, the force jumps at 180° and heats the chain.
+        # Just short of it, the force jumps at 180° and heats the chain.
+        return term.values[0], 180.0
     is_amber_improper = kind == "Improper" and len(term.values) == 1
     return (*term.values, -1, 2) if is_amber_improper else term.values
 

@@ -27,9 +27,8 @@ class Blend(Fitted):
     split_value: Matrix
     leaf: Vector
     slope: Vector = field(default_factory=lambda: np.empty(0))  # A linear part, for each column,
-    trend: Vector = field(
-        default_factory=lambda: np.empty(0)
-    )  # and one for each scaled dense column.
+    # and one for each scaled dense column.
+    trend: Vector = field(default_factory=lambda: np.empty(0))
 
     def _value(self, x: Matrix, similarity: Matrix) -> Vector:
         trees = _sum_trees(

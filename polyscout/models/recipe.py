@@ -79,9 +79,8 @@ class Validation(Settings):
 
 class Recipe(Settings):
     name: str = Field(default="default", min_length=1, max_length=100)
-    descriptors: tuple[str, ...] = Field(
-        default=(DEFAULT,), min_length=1
-    )  # Unless a property has its own.
+    # Unless a property has its own.
+    descriptors: tuple[str, ...] = Field(default=(DEFAULT,), min_length=1)
     mol2vec_library: str | None = None
     selection: tuple[Stage, ...] = ()
     scaling: Scaling = "standard"

@@ -32,9 +32,8 @@ def training_rows(folder: Path) -> pl.DataFrame:
 @dataclass(frozen=True)
 class TrainingSet:
     rows: pl.DataFrame  # Every measurement, at every level that was used.
-    index: NDArray[
-        np.int64
-    ]  # One row for each material, or for a sample of them; target level first.
+    # One row for each material, or for a sample of them; target level first.
+    index: NDArray[np.int64]
     x: NDArray[Any]  # Their descriptors.
 
     @classmethod

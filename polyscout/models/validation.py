@@ -55,10 +55,8 @@ def make_folds(data: Dataset, validation: Validation) -> Folds:
             folds = grouped_folds(labels[first_row[1]][first_row[2]], count, seed)
         case "split":
             column = validation.column or "split"
-            test, folds = (
-                np.isin(_cells(data, column), _TEST_LABELS),
-                np.zeros(len(data.y), np.int64),
-            )
+            test = np.isin(_cells(data, column), _TEST_LABELS)
+            folds = np.zeros(len(data.y), np.int64)
             if not 1 < test.sum() < len(test) - 2:
                 raise PolyscoutError(
                     f"The column {column!r} must say 'test' in some rows, and not in all."

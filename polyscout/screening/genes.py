@@ -70,15 +70,12 @@ def gene_plot(effects: pl.DataFrame, genes: pl.DataFrame, values: Vector, prop: 
         "ra;cc", per_subplot_kw={"r": {"projection": "polar"}}, height_ratios=(1.25, 1)
     )
     rose, areas, curves = panels["r"], panels["a"], panels["c"]
-    names, shares = (
-        [plain(name[:28]) for name in effects["gene"]],
-        100 * effects["frequency"].to_numpy(),
-    )
+    names = [plain(name[:28]) for name in effects["gene"]]
+    shares = 100 * effects["frequency"].to_numpy()
 
     angles = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
-    rose.bar(
-        angles, np.sqrt(shares), 0.95 * 2 * np.pi / len(names), color=SKY
-    )  # The share is the area.
+    # The share is the area.
+    rose.bar(angles, np.sqrt(shares), 0.95 * 2 * np.pi / len(names), color=SKY)
     rose.set_xticks(
         angles, [f"{name}\n{share:.0f}%" for name, share in zip(names, shares, strict=True)], size=8
     )

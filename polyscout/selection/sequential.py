@@ -98,11 +98,9 @@ class SequentialSelector(Selector):
 
     def _choose(self, x: Values, y: Values, groups: NDArray[np.int64]) -> tuple[Mask, Scores]:
         rows = some_rows(len(y), _MOST_ROWS, self.random_state)
-        x, y, groups = (
-            x[rows],
-            standardised(y[rows]),
-            np.unique(groups[rows], return_inverse=True)[1],
-        )
+        x = x[rows]
+        y = standardised(y[rows])
+        groups = np.unique(groups[rows], return_inverse=True)[1]
         if not groups.any():
             groups = np.arange(len(y))
         offered = np.arange(x.shape[1])

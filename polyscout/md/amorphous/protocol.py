@@ -92,11 +92,9 @@ class Amorphous(AmorphousSettings, Protocol):
         )
 
     def next_stage(self, folder: Path, finished: list[str]) -> Stage | None:
-        cell, number, seed = (
-            Cell.load(folder),
-            f"{len(finished) + 1:03}",
-            stage_seed(self.seed, finished),
-        )
+        cell = Cell.load(folder)
+        number = f"{len(finished) + 1:03}"
+        seed = stage_seed(self.seed, finished)
         replicas = by_replica(finished)
         flows = [
             Conduction.read(folder, stages, self.timestep_fs)

@@ -15,9 +15,8 @@ class AmorphousSettings(CellSettings, Replicated):
 
     anneal_k: float = Field(default=600.0, ge=10, le=1000)
     anneal_share: float = Field(default=0.5, gt=0, le=10)  # Of the 21 steps' published durations.
-    npt_stage_ps: float = Field(
-        default=100.0, ge=0.5
-    )  # At least three, until the density is steady.
+    # At least three, until the density is steady.
+    npt_stage_ps: float = Field(default=100.0, ge=0.5)
     max_npt_stages: int = Field(default=10, ge=3, le=1000)
 
     # Of the cell along x, for the heat flow. In a short cell the contacts steepen the whole profile.

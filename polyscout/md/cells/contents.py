@@ -40,9 +40,8 @@ class Cell(BaseModel):
     hydrogens: int
     hydrogen_masses: dict[int, float]  # By type.
     wells: list[tuple[int, int, float, float]]  # For each pair of types, ε and σ.
-    bridges: list[
-        tuple[int, int, int]
-    ]  # Hydrogen bonds: the types of donor, acceptor and hydrogen.
+    # Hydrogen bonds: the types of donor, acceptor and hydrogen.
+    bridges: list[tuple[int, int, int]]
     analogies: list[str]
 
     @classmethod
@@ -119,10 +118,8 @@ def fill(
         )
 
     single = parameterise(mol)
-    topology, core = (
-        single.times(molecules),
-        molecules * units * float(analyse_atoms(graph).volume.sum()),
-    )
+    topology = single.times(molecules)
+    core = molecules * units * float(analyse_atoms(graph).volume.sum())
     middle = len(graph) * (units // 2)
     cell = Cell(
         force_field=single.force_field,

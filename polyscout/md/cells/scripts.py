@@ -74,10 +74,8 @@ def relax(
     settings: CellSettings, cell: Cell, name: str, number: int, seed: int, temperature_k: float
 ) -> Stage:
     """Squeeze the loosely packed cell of this number to a liquid's density."""
-    warm, steps = (
-        settings.long_steps(settings.squeeze_ps / 20),
-        settings.long_steps(settings.squeeze_ps),
-    )
+    warm = settings.long_steps(settings.squeeze_ps / 20)
+    steps = settings.long_steps(settings.squeeze_ps)
     script = f"""\
 {setup(settings, cell, f"cell-{number}.data")}
 minimize 0 1 300 600

@@ -9,10 +9,8 @@ from polyscout.chains.oligomer import Tacticity
 from polyscout.md.protocol import Timed
 
 ATOMS_PER_RANK = 700
-_BONDED_S, _PAIR_S = (
-    5e-7,
-    3.6e-9,
-)  # For each atom and step; the second also for each Å³ within reach.
+_BONDED_S = 5e-7  # For each atom and step,
+_PAIR_S = 3.6e-9  # and for each Å³ within reach.
 
 
 class CellSettings(Timed):

@@ -83,11 +83,9 @@ class Cooling(CoolingSettings, Protocol):
         return np.linspace(start_k, self.end_share * start_k, self.temperatures)
 
     def next_stage(self, folder: Path, finished: list[str]) -> Stage | None:
-        cell, number, seed = (
-            Cell.load(folder),
-            f"{len(finished) + 1:03}",
-            stage_seed(self.seed, finished),
-        )
+        cell = Cell.load(folder)
+        number = f"{len(finished) + 1:03}"
+        seed = stage_seed(self.seed, finished)
         start_k, melted = self._start(folder, of_kind(finished, "melt"), cell)
         if not finished:
             return relax(self, cell, f"{number}-relax", 1, seed, start_k)

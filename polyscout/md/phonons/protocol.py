@@ -64,10 +64,8 @@ class Phonons(PhononSettings, Protocol):
             self.tacticity,
         )
         width_a = max(_WIDTH_A, np.ptp(chain.positions[:, 1:]) + 2 * self.cutoff_a)
-        box, centred = (
-            np.array([chain.length_a, width_a, width_a]),
-            chain.positions + np.array([0, 1, 1]) * width_a / 2,
-        )
+        box = np.array([chain.length_a, width_a, width_a])
+        centred = chain.positions + np.array([0, 1, 1]) * width_a / 2
         layout = Layout(
             atoms=len(centred),
             units=chain.units,
@@ -133,10 +131,8 @@ class Phonons(PhononSettings, Protocol):
 
         An error is the jackknife's over the replicas, together with the resolution.
         """
-        lattice, paths = (
-            Layout.load(folder).lattice(folder),
-            [folder / f"{stage}.npz" for stage in finished[1:]],
-        )
+        lattice = Layout.load(folder).lattice(folder)
+        paths = [folder / f"{stage}.npz" for stage in finished[1:]]
         frequencies = Spectrum.load(paths[0]).frequencies_thz
         total = Spectrum(frequencies, np.asarray(sum(Spectrum.load(path).power for path in paths)))
         without = [

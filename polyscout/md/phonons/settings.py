@@ -23,9 +23,8 @@ class PhononSettings(Timed, Replicated):
     # At 2 K no mode shares its energy, so each replica draws new energies for all.
     nvt_ps: PositiveFloat = 5.0
     nve_ps: float = Field(default=100.0, gt=0, le=1000)
-    window_ps: float = Field(
-        default=100.0, ge=1, le=200
-    )  # One Fourier transform; it sets the resolution.
+    # One Fourier transform; it sets the resolution.
+    window_ps: float = Field(default=100.0, ge=1, le=200)
     sample_fs: float = Field(default=6.0, gt=0, le=8)
     highest_thz: float = Field(default=25.0, ge=1, le=60)
     replicas: int = Field(default=8, ge=2, le=1000)

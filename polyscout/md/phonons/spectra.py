@@ -37,9 +37,8 @@ class Spectrum:
         order = order[self.frequencies_thz[order] > 0]
         frequencies, power = self.frequencies_thz[order], self.power[order, 1:, : len(BRANCHES)]
         slow = power.copy()
-        slow[..., -1] /= frequencies[
-            :, None
-        ]  # The backbone also twists against its side groups, far faster.
+        # The backbone also twists against its side groups, far faster.
+        slow[..., -1] /= frequencies[:, None]
         medians = frequencies[(slow.cumsum(axis=0) < slow.sum(axis=0) / 2).sum(axis=0)]
         logs = np.log(frequencies)[:, None, None]
         weights = power * (np.abs(logs - np.log(medians)) < np.log(_BAND))

@@ -106,15 +106,11 @@ def _joined(graphs: Sequence[Encoded], levels: Array, members: list[int], load: 
         graph = graphs[index]
         nodes = slice(nodes.stop, nodes.stop + len(graph.atoms))
         links = slice(links.stop, links.stop + len(graph.bonds))
-        batch.atoms[nodes], batch.owner[nodes], batch.bonds[links] = (
-            graph.atoms,
-            number,
-            graph.bonds,
-        )
-        batch.source[links], batch.target[links] = (
-            graph.source + nodes.start,
-            graph.target + nodes.start,
-        )
+        batch.atoms[nodes] = graph.atoms
+        batch.owner[nodes] = number
+        batch.bonds[links] = graph.bonds
+        batch.source[links] = graph.source + nodes.start
+        batch.target[links] = graph.target + nodes.start
         batch.reverse[links] = graph.reverse + links.start
         batch.weight[number], batch.level[number] = graph.weight, levels[index]
         batch.place[number] = index

@@ -62,10 +62,8 @@ def fit_network(learner: Learner, target: Dataset, seed: int) -> Network:
         [(y.mean(), y.std() or 1) for y in (data.y[level == n] for n in np.unique(level))]
     )
     y = ((data.y - scaling[level, 0]) / scaling[level, 1]).astype("f4")
-    graphs, groups = (
-        [encode(graph) for graph in data.graphs()],
-        rng.permutation(np.unique(data.groups)),
-    )
+    graphs = [encode(graph) for graph in data.graphs()]
+    groups = rng.permutation(np.unique(data.groups))
     held = np.isin(data.groups, groups[: round(schedule.validation_share * len(groups))])
     training, judged = np.flatnonzero(~held), np.flatnonzero(held if held.any() else ~held)
 
