@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from polyscout import progress
-from polyscout.campaigns.report import Progress
+from polyscout.campaigns.progress import Progress
 from polyscout.campaigns.settings import Campaign
 from polyscout.chem.identity import Structure
 from polyscout.data.table import Source
@@ -27,13 +27,8 @@ from polyscout.store.datasets import find_target, suited
 from polyscout.store.models import champion_or_none
 from polyscout.store.simulations import Simulation, announce, outstanding
 from polyscout.store.workspace import Workspace
-from polyscout.tasks.campaign import (
-    CampaignReport,
-    ask_the_lab,
-    pick_batch,
-    snapshot_round,
-    write_report,
-)
+from polyscout.tasks.campaign import CampaignReport, pick_batch, snapshot_round, write_report
+from polyscout.tasks.lab import ask_the_lab
 
 
 def run_campaign(workspace: Workspace, campaign: Campaign) -> CampaignReport:

@@ -1,10 +1,9 @@
 """The formula flow."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from polyscout.data.properties import MIN_MATERIALS
 from polyscout.errors import PolyscoutError
 from polyscout.flows.common import pipeline
 from polyscout.models.dataset import Dataset, grouped_folds
@@ -21,30 +20,19 @@ from polyscout.tasks.train import TrainReport, evaluate, load_training_set, regi
 _LEAST_CALIBRATION_ROWS = 12
 
 
-@dataclass(frozen=True)
-class Request:
-    low: float  # Only rows between these are used.
-    high: float
-    use: bool  # Make a formula the property's model:
-    complexity: int | None  # the best up to this, or else the suggested one.
-
-
 @pipeline
 def formula_flow(
-    workspace: Workspace, target: Target, recipe: Recipe, request: Request
+    workspace: Workspace, target: Target, recipe: Recipe, use: bool, complexity: int | None
 ) -> FormulaReport:
-    """Search three quarters of the materials for formulas, and score them on the rest."""
+    """Search three quarters of the materials for formulas, and score them on the rest.
+
+    With `use`, the best up to `complexity`, or else the suggested one, becomes the model.
+    """
     effort = validated(Effort, recipe.models[0].params, "The settings")
     seed = recipe.validation.seed
     data = load_training_set(workspace, target, recipe)
-    values = data.rows["value"].to_numpy()
-    data = data.take(np.flatnonzero((request.low < values) & (values < request.high)))
-    if (count := data.rows["material_id"].n_unique()) < MIN_MATERIALS:
-        raise PolyscoutError(
-            f"Only {count} materials are in that range, and {MIN_MATERIALS} are needed. Widen it."
-        )
     held = grouped_folds(data.groups, 4, seed) == 0
-    if request.use and len(np.unique(data.groups[held])) < _LEAST_CALIBRATION_ROWS:
+    if use and len(np.unique(data.groups[held])) < _LEAST_CALIBRATION_ROWS:
         raise PolyscoutError(
             f"--use takes its intervals from the test quarter, which needs {_LEAST_CALIBRATION_ROWS} materials. "
             f"With fewer, run: polyscout train {target.prop.name} --recipe formula"
@@ -53,9 +41,9 @@ def formula_flow(
     complete = replace(training, x=np.where(np.isfinite(data.x).all(axis=0), training.x, np.nan))
     front = search_formulas(complete, effort, seed)
     report = record_front(workspace, target.prop, recipe, front, training, test)
-    if not request.use:
+    if not use:
         return report
-    chosen = _chosen(front, request.complexity)
+    chosen = _chosen(front, complexity)
     return replace(report, trained=_register(workspace, target, recipe, chosen, training, test))
 
 

@@ -1,7 +1,7 @@
 """The ingest flow."""
 
 from polyscout import progress
-from polyscout.data.measurements import Layout
+from polyscout.data.layout import Layout
 from polyscout.data.table import Table
 from polyscout.flows.common import pipeline
 from polyscout.store.measurements import IngestReport

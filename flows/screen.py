@@ -11,7 +11,8 @@ from polyscout.data.table import Source, Table
 from polyscout.errors import PolyscoutError
 from polyscout.flows.cluster import dask_setting, spread
 from polyscout.flows.common import pipeline
-from polyscout.models.trained import Predictor, load_model
+from polyscout.models.predictor import Predictor
+from polyscout.models.trained import load_model
 from polyscout.parallel import in_order, process_pool, worker_count, worth_sharing
 from polyscout.screening.shortlist import keep_best
 from polyscout.settings import digest

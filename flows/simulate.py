@@ -9,7 +9,8 @@ from polyscout.flows.common import pipeline
 from polyscout.md.engine import Engine
 from polyscout.md.runner import Run
 from polyscout.parallel import worker_count
-from polyscout.store.simulations import Simulation, batch_under_way, outstanding
+from polyscout.store.batches import batch_under_way
+from polyscout.store.simulations import Simulation, outstanding
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.simulate import Controls, record, simulate_one
 

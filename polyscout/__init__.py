@@ -20,7 +20,7 @@ os.environ.update(
 )
 
 _VERBS = {
-    "build": "simulations",
+    "build": "chains",
     "campaign": "campaigns",
     "card": "models",
     "chemical_map": "maps",
@@ -31,13 +31,13 @@ _VERBS = {
     "export": "data",
     "featurize": "rows",
     "fetch": "data",
-    "forcefield": "simulations",
+    "forcefield": "chains",
     "formula": "models",
     "genes": "libraries",
     "identify": "rows",
     "ingest": "data",
     "levels": "models",
-    "lineage": "campaigns",
+    "lineage": "lineage",
     "open_dashboard": "services",
     "pairs": "data",
     "predict": "rows",
@@ -48,7 +48,7 @@ _VERBS = {
     "retrain": "campaigns",
     "rollback": "campaigns",
     "sample": "maps",
-    "screen": "models",
+    "screen": "screening",
     "select": "models",
     "serve": "services",
     "session": "session",

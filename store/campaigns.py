@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from polyscout.campaigns.report import Progress
+from polyscout.campaigns.progress import Progress
 from polyscout.campaigns.settings import Campaign, FollowUp
 from polyscout.chem.identity import Structure
 from polyscout.data.properties import name_key

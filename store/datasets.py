@@ -64,6 +64,7 @@ def load_dataset(workspace: Workspace, target: Target, recipe: Recipe) -> Datase
              ORDER BY fidelity != $2, fidelity, material_id, value, group_label, source_id, row"""
     others = list(target.other_levels) if recipe.uses_levels else []
     rows = select(workspace, sql, prop.name, fidelity, others, _MOST_OF_OTHER_LEVEL)
+    rows = _in_range(rows, recipe, fidelity)
     values = rows.filter(fidelity=fidelity)["value"]
     if len(values) > MAX_TRAINING_ROWS:
         raise PolyscoutError(
@@ -87,6 +88,20 @@ def load_dataset(workspace: Workspace, target: Target, recipe: Recipe) -> Datase
     if own.all():
         return data
     return replace(data.take(np.flatnonzero(own)), lower=data.take(np.flatnonzero(~own)))
+
+
+def _in_range(rows: pl.DataFrame, recipe: Recipe, fidelity: str) -> pl.DataFrame:
+    """Other levels may have another scale, so all their rows stay."""
+    low = -np.inf if recipe.above is None else recipe.above
+    high = np.inf if recipe.below is None else recipe.below
+    rows = rows.filter(
+        pl.col("value").is_between(low, high, "none") | (pl.col("fidelity") != fidelity)
+    )
+    if (count := rows.filter(fidelity=fidelity)["material_id"].n_unique()) < MIN_MATERIALS:
+        raise PolyscoutError(
+            f"Only {count} materials are between {low:g} and {high:g}, and {MIN_MATERIALS} are needed. Widen the range."
+        )
+    return rows
 
 
 def _described(rows: pl.DataFrame, errors: list[str | None], fidelity: str) -> list[bool]:

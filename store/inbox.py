@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from polyscout.data.measurements import Layout
+from polyscout.data.layout import Layout
 from polyscout.data.output import replacing
 from polyscout.data.properties import BUILT_IN
 from polyscout.data.table import Table, open_table

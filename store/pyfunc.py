@@ -7,7 +7,8 @@ import pandas as pd
 import polars as pl
 
 from polyscout.data.table import ERROR
-from polyscout.models.trained import Predictor, load_model
+from polyscout.models.predictor import Predictor
+from polyscout.models.trained import load_model
 
 
 class RegisteredModel:

@@ -1,6 +1,7 @@
 """The steps of ingesting a table."""
 
-from polyscout.data.measurements import Batch, Layout, read_measurements
+from polyscout.data.layout import Layout
+from polyscout.data.measurements import Batch, read_measurements
 from polyscout.data.table import Table
 from polyscout.store.measurements import IngestReport, add_batches
 from polyscout.store.properties import resolve

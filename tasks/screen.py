@@ -8,7 +8,8 @@ import polars as pl
 
 from polyscout.data.output import with_results
 from polyscout.data.table import ERROR, ROW
-from polyscout.models.trained import PREDICTION_COLUMNS, Predictor
+from polyscout.models.predictor import Predictor
+from polyscout.models.trained import PREDICTION_COLUMNS
 from polyscout.parallel import parallel_map
 from polyscout.screening.shortlist import keep_best, sa_scores
 from polyscout.store.screens import publish_screen, stage_chunk

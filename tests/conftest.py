@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 
+import httpx
 import pytest
 from support import SHARED, toy_table
 
@@ -27,6 +28,9 @@ def prefect_url(tmp_path_factory):
     home = Workspace.open(tmp_path_factory.mktemp("server"))
     os.environ["PREFECT_HOME"] = str(home.folder("prefect"))
     with prefect_server(home) as url:
+        httpx.get(
+            f"{url}/health", timeout=180, trust_env=False
+        )  # It is queued until the server is up.
         yield url
 
 

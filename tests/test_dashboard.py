@@ -15,7 +15,8 @@ from polyscout import PolyscoutError
 from polyscout.api import browse
 from polyscout.chem.identity import Structure
 from polyscout.md.presets import configure
-from polyscout.store.simulations import Simulation, batch_under_way
+from polyscout.store.batches import batch_under_way
+from polyscout.store.simulations import Simulation
 
 EVIL = "![x](http://127.0.0.1:9/x.png) <img src=x onerror=alert(1)>"
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -62,8 +62,18 @@ def test_the_test_rows_have_no_say_in_the_front(workspace, monkeypatch):
     report = polyscout.formula("y", settings=BRIEF, above=0)
     assert sum(report.rows) == (table(0)["y"] > 0).sum()
     assert len(seen[0].y) == report.rows[0] < 0.8 * sum(report.rows)
-    with pytest.raises(PolyscoutError, match="Widen it"):
+    with pytest.raises(PolyscoutError, match="Widen the range"):
         polyscout.formula("y", above=1e6)
+
+
+def test_a_range_stays_with_the_recipe_when_the_model_is_retrained(workspace):
+    features, recipe = table(0).columns[:4], {"models": "knn", "above": 3, "below": 40}
+    polyscout.ingest(table(0), "y", features=features)
+    polyscout.train("y", recipe=recipe)
+    polyscout.ingest(table(1), "y")
+    assert polyscout.retrain().decisions["promoted"].item()
+    values = pl.concat([table(0), table(1)])["y"]
+    assert 0 < polyscout.status().models["materials"].item() == values.is_between(3, 40).sum() < 240
 
 
 def test_every_alias_is_a_distinct_symbol():

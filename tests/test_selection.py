@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from pydantic import TypeAdapter
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
@@ -11,7 +12,9 @@ import polyscout
 from polyscout.selection.dcor import distance_correlation
 from polyscout.selection.filters import RankFilter, VarianceFilter, VoteFilter
 from polyscout.selection.mic import mic
+from polyscout.selection.report import stage_figures, summary_table
 from polyscout.selection.sequential import SequentialSelector
+from polyscout.selection.stages import Stage, fit_stages
 from polyscout.store.tracking import Tracker
 
 SELECTORS = [VoteFilter(), SequentialSelector(runs=30), RankFilter(count=3)]
@@ -94,3 +97,12 @@ def test_select_reports_every_descriptor_and_logs_every_stage(workspace):
         polyscout.select("y", "dtuv", settings={"count": "3"}).folder / "2-dtuv/venn.svg"
     ).exists()
     assert polyscout.select("y", "pca").table["explained"].drop_nulls().mean() > 0.95
+
+
+@pytest.mark.parametrize("method", TypeAdapter(Stage).json_schema()["discriminator"]["mapping"])
+def test_every_method_has_its_table_and_figures(method):
+    x, y = planted(60)
+    settings = TypeAdapter(Stage).validate_python({"method": method})
+    (stage,) = fit_stages([settings], x, y, np.arange(60), [f"d{i}" for i in range(16)], 0)
+    assert "d3" in summary_table([stage]).filter("selected")["descriptor"]
+    assert {"scores", "correlation"} <= stage_figures(stage).keys()

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from polyscout import PolyscoutError
-from polyscout.data.measurements import Layout, read_measurements
+from polyscout.data.layout import Layout
+from polyscout.data.measurements import read_measurements
 from polyscout.data.numbers import read_numbers
 from polyscout.data.output import write_table
 from polyscout.data.properties import BUILT_IN

@@ -1,7 +1,7 @@
 """Quick views of a workspace, for the dashboard and for notebooks."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,25 +14,28 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from polyscout import pages
-from polyscout.api.campaigns import material_id
+from polyscout.api.lineage import material_id
 from polyscout.api.rows import predict
 from polyscout.campaigns.filters import sieves, sift
-from polyscout.campaigns.report import Progress
+from polyscout.campaigns.plots import figures
+from polyscout.campaigns.progress import Progress
 from polyscout.campaigns.settings import Filters
 from polyscout.chem.drawing import structure_svg
 from polyscout.chem.identity import Structure, read_structures
-from polyscout.data.measurements import Batch, Layout, read_measurements
+from polyscout.data.layout import Layout
+from polyscout.data.measurements import Batch, read_measurements
 from polyscout.data.output import write_table
+from polyscout.data.properties import BUILT_IN
 from polyscout.data.table import Source, open_table
 from polyscout.errors import PolyscoutError
 from polyscout.interpret.level_plots import violin_plot
 from polyscout.screening.shortlist import sa_scores
 from polyscout.settings import Settings, digest, validated
 from polyscout.store import campaigns as stored_campaigns
+from polyscout.store.batches import under_way
 from polyscout.store.lineage import trace
 from polyscout.store.models import champion_or_none, model_folder, safe_name
 from polyscout.store.properties import require, resolve
-from polyscout.store.simulations import under_way
 from polyscout.store.sql import select
 from polyscout.store.workspace import Location, Workspace
 
@@ -78,20 +81,12 @@ def warm_up() -> None:
     for name in select(Workspace.open(), "SELECT property FROM champions").to_series():
         with suppress(PolyscoutError):
             material("*CC*", name)
-    pictures(
-        [
-            violin_plot(
-                {"": pl.Series([1.0, 2.0]).to_numpy()}, resolve(Workspace.open(), "density")[0]
-            )
-        ]
-    )
+    _picture(violin_plot({"": np.array([1.0, 2.0])}, BUILT_IN["density"]), 6, 3.6)
 
 
-def pictures(figures: Iterable[Figure], size: tuple[float, float] | None = None) -> list[str]:
-    listed = list(figures)
-    for figure in listed if size else ():
-        figure.set_size_inches(size or (0, 0))
-    return [pages.data_uri(figure) for figure in listed]
+def _picture(figure: Figure, width: float, height: float) -> str:
+    figure.set_size_inches(width, height)
+    return pages.data_uri(figure)
 
 
 def file_content(rows: pl.DataFrame, suffix: str) -> bytes:
@@ -117,6 +112,11 @@ def campaigns(*, workspace: Location = None) -> list[str]:
 
 def campaign_progress(name: str, *, workspace: Location = None) -> Progress:
     return stored_campaigns.progress_of(Workspace.open(workspace), name)
+
+
+def campaign_pictures(name: str, *, workspace: Location = None) -> list[str]:
+    drawn = figures(campaign_progress(name, workspace=workspace))
+    return [_picture(each, 7.4 if key == "bulk" else 3.7, 3.3) for key, each in drawn.items()]
 
 
 def screens(*, workspace: Location = None) -> pl.DataFrame:
@@ -263,7 +263,7 @@ def data_of(name: str, *, workspace: Location = None) -> PropertyData:
     page = opened.root / "reports" / f"map-{digest(prop.name)}" / "map.html"
     drawn = page.read_text("utf-8") if page.exists() else None
     return PropertyData(
-        pictures([violin_plot(levels, prop)], (6, 3.6))[0], sources, conflicts, rejected, drawn
+        _picture(violin_plot(levels, prop), 6, 3.6), sources, conflicts, rejected, drawn
     )
 
 

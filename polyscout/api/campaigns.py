@@ -1,22 +1,16 @@
-"""Verbs for the long run: campaigns, retraining and lineage."""
+"""Verbs for the long run: campaigns and retraining."""
 
-import re
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from polyscout import progress
 from polyscout.campaigns.settings import CampaignSource, load_campaign
-from polyscout.chem.identity import Structure
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
 from polyscout.models.challenge import TOLERANCE
 from polyscout.store import models
 from polyscout.store.datasets import find_target
-from polyscout.store.lineage import trace
-from polyscout.store.properties import require
 from polyscout.store.workspace import Location, Workspace
 
 if TYPE_CHECKING:
@@ -78,25 +72,3 @@ def rollback(name: str, *, version: int | None = None, workspace: Location = Non
     chosen = models.roll_back(opened, target.data_state, target.prop.name, version)
     Tracker(opened).follow_champions()
     return chosen
-
-
-def lineage(name: str, material: str, *, workspace: Location = None) -> pl.DataFrame:
-    """All that the predictions and measurements of a SMILES or material id rest on."""
-    opened = Workspace.open(workspace)
-    found = trace(opened, require(opened, name), material_id(material))
-    if found.is_empty():
-        raise PolyscoutError(
-            f"{material[:100]} has been neither screened nor measured for {name}. Screen it first."
-        )
-    return found
-
-
-def material_id(material: str) -> str:
-    if re.fullmatch(r"[A-Z]-[0-9a-f]{16,}", material.strip()):
-        return material.strip()
-    try:
-        return Structure.from_smiles(material).material_id
-    except ValueError as error:
-        raise PolyscoutError(
-            f"{material[:100]} is no material id, and as a SMILES: {error}."
-        ) from None

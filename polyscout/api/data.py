@@ -10,7 +10,7 @@ import polars as pl
 
 from polyscout.api.frames import like
 from polyscout.data.interfaces import MATERIAL_COLUMNS, film_substrate_pairs
-from polyscout.data.measurements import Layout
+from polyscout.data.layout import Layout
 from polyscout.data.output import with_results
 from polyscout.data.published import published_set
 from polyscout.data.table import Source, Table, open_table

@@ -15,7 +15,8 @@ from polyscout.errors import PolyscoutError
 from polyscout.interpret import explanation_plots as plots
 from polyscout.interpret.atoms import atom_attributions
 from polyscout.interpret.explanation import Explanation, explain_rows, explain_training
-from polyscout.models.trained import Model, Predictor, load_model
+from polyscout.models.predictor import Predictor
+from polyscout.models.trained import Model, load_model
 from polyscout.models.training_set import Nearest, TrainingSet
 from polyscout.settings import digest
 from polyscout.store.workspace import Location, Workspace

@@ -17,7 +17,8 @@ from polyscout.data.numbers import read_features
 from polyscout.data.output import write_table
 from polyscout.data.table import ERROR, ROW, Source, Table, open_table
 from polyscout.errors import PolyscoutError
-from polyscout.models.trained import Predictor, load_model
+from polyscout.models.predictor import Predictor
+from polyscout.models.trained import load_model
 from polyscout.parallel import parallel_map
 from polyscout.screening.enumeration import load_library, structures
 from polyscout.settings import digest

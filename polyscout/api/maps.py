@@ -9,8 +9,8 @@ import polars as pl
 
 from polyscout import plotting, progress
 from polyscout.api.frames import like
-from polyscout.api.models import screen
 from polyscout.api.rows import open_structures
+from polyscout.api.screening import screen
 from polyscout.chem.identity import Structure, read_structures
 from polyscout.data.output import with_results, write_table
 from polyscout.data.sampling import random_rows

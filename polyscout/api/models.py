@@ -1,14 +1,10 @@
-"""Verbs that select descriptors, train and compare models, and screen with them."""
+"""Verbs that select descriptors, and train and compare models."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polyscout.api.frames import like
 from polyscout.api.rows import open_structures
-from polyscout.api.upkeep import model_in_use
 from polyscout.chem.identity import read_structures
 from polyscout.data.columns import unique_names
 from polyscout.data.sampling import random_rows
@@ -17,14 +13,12 @@ from polyscout.descriptors.sets import DEFAULT, set_names
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
 from polyscout.models.recipe import Recipe, RecipeSource, Validation, load_recipe
-from polyscout.models.trained import load_model
 from polyscout.settings import validated
 from polyscout.store.datasets import Target, find_target, suited
 from polyscout.store.models import champion
 from polyscout.store.workspace import Location, Workspace
 
 if TYPE_CHECKING:
-    from polyscout.flows.screen import ScreenReport
     from polyscout.tasks.compare import CompareReport
     from polyscout.tasks.formula import FormulaReport
     from polyscout.tasks.levels import LevelsReport
@@ -146,17 +140,18 @@ def formula(
     workspace: Location = None,
 ) -> "FormulaReport":
     """Search for short formulas. With `use` or a `complexity`, one becomes the property's model."""
-    values = {"name": "formula", "models": [{"kind": "formula", "params": dict(settings or {})}]}
-    recipe = load_recipe(values | {"descriptors": set_names(descriptors or DEFAULT)})
+    values: dict[str, Any] = {
+        "name": "formula",
+        "models": [{"kind": "formula", "params": dict(settings or {})}],
+    }
+    values |= {"descriptors": set_names(descriptors or DEFAULT), "above": above, "below": below}
+    recipe = load_recipe(values)
     opened, target = _open(workspace, name, fidelity)
     (recipe,) = _side_by_side(opened, target, [recipe], seed=seed)
-    limits = (-math.inf if above is None else above, math.inf if below is None else below)
     with orchestrated(opened):
-        from polyscout.flows.formula import Request, formula_flow
+        from polyscout.flows.formula import formula_flow
 
-        return formula_flow(
-            opened, target, recipe, Request(*limits, use or complexity is not None, complexity)
-        )
+        return formula_flow(opened, target, recipe, use or complexity is not None, complexity)
 
 
 def levels(
@@ -195,31 +190,3 @@ def levels(
 def card(name: str, *, workspace: Location = None) -> Path:
     """The HTML model card of the model in use."""
     return champion(Workspace.open(workspace), name) / "card.html"
-
-
-def screen(
-    name: str,
-    source: Source,
-    *,
-    top: int = 100,
-    minimize: bool = False,
-    passing: bool = False,
-    smiles_column: str | None = None,
-    sheet: str | None = None,
-    workspace: Location = None,
-) -> "ScreenReport":
-    """Rank a library. The report's `hits` are the best `top` distinct materials, best first."""
-    if top < 1:
-        raise PolyscoutError(f"--top is {top}; ask for at least one candidate.")
-    opened = Workspace.open(workspace)
-    folder = model_in_use(opened, name)
-    model = load_model(folder)
-    if passing and not model.info.recipe.vote:
-        raise PolyscoutError("--passing needs a model whose recipe has a vote, such as huang2023.")
-    # A bad file is refused before the server starts.
-    model.open_candidates(source, smiles_column, sheet)
-    with orchestrated(opened):
-        from polyscout.flows.screen import run_screen
-
-        report = run_screen(opened, folder, source, top, minimize, passing, smiles_column, sheet)
-    return replace(report, hits=like(source, report.hits))

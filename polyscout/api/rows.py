@@ -17,7 +17,7 @@ from polyscout.api.frames import like
 from polyscout.api.upkeep import model_in_use
 from polyscout.chem.identity import read_structures
 from polyscout.data.columns import structure_column
-from polyscout.data.measurements import identify_all
+from polyscout.data.materials import identify_all
 from polyscout.data.output import with_results
 from polyscout.data.table import CHUNK_ROWS, ERROR, ROW, Source, Table, open_table
 from polyscout.descriptors.sets import (
@@ -29,7 +29,8 @@ from polyscout.descriptors.sets import (
     side_by_side,
 )
 from polyscout.errors import PolyscoutError
-from polyscout.models.trained import Predictor, load_model
+from polyscout.models.predictor import Predictor
+from polyscout.models.trained import load_model
 from polyscout.parallel import parallel_map
 from polyscout.store.embeddings import ready_sets
 from polyscout.store.features import cached_features

@@ -1,85 +1,25 @@
-"""Verbs that type, build and simulate chains."""
+"""The verb that simulates."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
-from os import PathLike
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from polyscout.api.frames import like
-from polyscout.api.rows import joined, map_rows, open_structures
-from polyscout.chains.builder import Chain, build_chain, chain_of_length
+from polyscout.api.rows import joined, open_structures
 from polyscout.chem.identity import Structure
-from polyscout.data.output import replacing
 from polyscout.data.table import ERROR, Source
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
-from polyscout.gaff.parameters import VERSION
-from polyscout.gaff.unit import unit_types
 from polyscout.md.engine import Engine
 from polyscout.md.phonons.protocol import Phonons, mean_free_paths
 from polyscout.md.presets import configure
 from polyscout.md.protocol import Protocol
 from polyscout.md.runner import Run
-from polyscout.md.system import to_data_file
 from polyscout.store.simulations import Simulation, announce, best_known, outstanding
 from polyscout.store.workspace import Location, Workspace
 
 MAX_SIMULATIONS = 20_000
-
-
-def _forcefield(column: str, rows: pl.DataFrame) -> pl.DataFrame:
-    results: list[tuple[str | None, ...]] = []
-    for smiles in rows[column].cast(pl.String):
-        try:
-            Structure.from_smiles(smiles)
-            types, analogies = unit_types(smiles)
-            results.append((" ".join(types), "; ".join(analogies) or None, VERSION, None))
-        except ValueError as error:
-            results.append((None, None, None, str(error)))
-    schema = dict.fromkeys(("atom_types", "analogies", "gaff_version", ERROR), pl.String)
-    return pl.DataFrame(results, schema, orient="row")
-
-
-def forcefield_chunks(
-    source: Source, *, smiles_column: str | None = None, sheet: str | None = None
-) -> Iterator[pl.DataFrame]:
-    table, column = open_structures(source, smiles_column, sheet)
-    return map_rows(table, partial(_forcefield, column), 256)
-
-
-def forcefield(
-    source: Source, *, smiles_column: str | None = None, sheet: str | None = None
-) -> Any:
-    """Add the GAFF2 `atom_types`, and the `analogies` that fill the terms which GAFF2 lacks."""
-    chunks = forcefield_chunks(source, smiles_column=smiles_column, sheet=sheet)
-    return like(source, pl.concat(chunks), same_rows=True)
-
-
-def build(
-    smiles: str,
-    output: str | PathLike[str] | None = None,
-    *,
-    units: int | None = None,
-    length_nm: float = 50.0,
-    seed: int = 0,
-) -> Chain:
-    """An extended chain of `units` smallest units, or else of a length; also as a data file."""
-    try:
-        structure = Structure.from_smiles(smiles)
-        chain = (
-            build_chain(structure, units, seed)
-            if units
-            else chain_of_length(structure, length_nm, seed)
-        )
-    except ValueError as error:
-        raise PolyscoutError(f"Cannot build {smiles[:100]}: {error}.") from None
-    if output:
-        with replacing(Path(output)) as temporary:
-            to_data_file(chain.topology, chain.positions).write(temporary)
-    return chain
 
 
 def simulate(

@@ -5,6 +5,7 @@ from os import PathLike
 import polars as pl
 
 from polyscout.store import snapshots as kept
+from polyscout.store.remotes import pull_snapshots, push_snapshots
 from polyscout.store.workspace import Location, Workspace
 
 
@@ -39,9 +40,9 @@ def restore(name: str, *, workspace: Location = None) -> kept.Snapshot:
 
 def push(remote: str | PathLike[str] | None = None, *, workspace: Location = None) -> list[str]:
     """Send every snapshot to a DVC remote: a folder or URL, by default the last one used."""
-    return kept.push_snapshots(Workspace.open(workspace), str(remote or ""))
+    return push_snapshots(Workspace.open(workspace), str(remote or ""))
 
 
 def pull(remote: str | PathLike[str] | None = None, *, workspace: Location = None) -> list[str]:
     """Fetch every snapshot of a DVC remote. `restore` then opens one."""
-    return kept.pull_snapshots(Workspace.open(workspace), str(remote or ""))
+    return pull_snapshots(Workspace.open(workspace), str(remote or ""))

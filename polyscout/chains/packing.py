@@ -111,7 +111,7 @@ def _weigh(
     return energies
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _grow(
     xyz: Points, tree: Tree, plan: _Plan, torsions: Points, cell: Points, before: int, box: Points,
     rng: np.random.Generator,

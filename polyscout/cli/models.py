@@ -42,7 +42,9 @@ def select(
     name: PropertyName,
     method: Annotated[
         str | None,
-        typer.Option(help="vote (the default), sequential, pca, dtuv, tree, ftest or variance."),
+        typer.Option(
+            help="vote (the default), sequential, pca, dtuv, tree, ftest, correlation or variance."
+        ),
     ] = None,
     output: Output = None,
     descriptors: Annotated[str | None, typer.Option(help="Descriptor sets, joined with +.")] = None,

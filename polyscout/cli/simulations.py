@@ -31,7 +31,7 @@ def forcefield(
     sheet: Sheet = None,
 ) -> None:
     """List each structure's GAFF2 atom types."""
-    from polyscout.api.simulations import forcefield_chunks
+    from polyscout.api.chains import forcefield_chunks
 
     source = source_of(file, smiles, output)
     deliver_rows(forcefield_chunks(source, smiles_column=smiles_column, sheet=sheet), output)

@@ -75,8 +75,7 @@ def _campaign(name: str) -> None:
 
 @st.cache_data(max_entries=20, show_spinner=False)
 def _figures(name: str, *state: object) -> list[str]:
-    figures = list(browse.campaign_progress(name).figures().values())
-    return browse.pictures(figures[:4], (3.7, 3.3)) + browse.pictures(figures[4:], (7.4, 3.3))
+    return browse.campaign_pictures(name)
 
 
 def _candidates(name: str, screen_id: str, minimize: bool, picks: pl.DataFrame | None) -> None:

@@ -13,7 +13,7 @@ from urllib.request import urlopen
 import polars as pl
 
 from polyscout.data.interfaces import ITR_FEATURES
-from polyscout.data.measurements import Layout
+from polyscout.data.layout import Layout
 from polyscout.errors import PolyscoutError
 
 GITHUB = "https://raw.githubusercontent.com"

@@ -1,37 +1,31 @@
 """The one reader behind every command: files, frames and lists of SMILES, in chunks."""
 
-import csv
-import gzip
 import hashlib
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, time, timedelta
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
 from polyscout.data.columns import Wanted, locate, matches, unique_names
+from polyscout.data.records import cell_text, delimited_records, even_rows, find_header, smi_records
 from polyscout.errors import PolyscoutError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Source: TypeAlias = "str | PathLike[str] | Sequence[str] | pl.DataFrame | pd.DataFrame"
-Records = Iterator[tuple[int, list[Any]]]
 
 # Added to every chunk: the row's number as a spreadsheet shows it, and why it cannot be used.
 ROW, ERROR = "__row__", "__error__"
 CHUNK_ROWS = 8192
 MAX_ROWS = 100_000_000
-_HEADER_WITHIN = 50
 _SEPARATORS = ",\t;|"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-
-csv.field_size_limit(10_000_000)  # An overlong cell is its row's error, not the file's.
 
 
 class Table:
@@ -120,7 +114,7 @@ def _open_file(path: Path, wanted: Sequence[Wanted], sheet: str | None) -> Table
         return _open_workbook(path, wanted, sheet)
     if suffix == ".smi":
         header = ["smiles", "name"]
-        return Table(path.name, header, lambda size: _frames(_smi_records(path), header, size))
+        return Table(path.name, header, lambda size: _frames(smi_records(path), header, size))
     return _open_delimited(path, wanted)
 
 
@@ -145,49 +139,8 @@ def _open_parquet(path: Path) -> Table:
     return Table(path.name, scan.collect_schema().names(), read)
 
 
-def _text(path: Path) -> TextIO:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig", newline="")
-
-
-def _smi_records(path: Path) -> Records:
-    with _text(path) as lines:
-        for number, line in enumerate(lines, start=1):
-            cells = line.split(maxsplit=1)
-            if cells and not cells[0].startswith("#") and cells[0].lower() != "smiles":
-                yield number, [*cells, ""][:2]
-
-
-def _delimited_records(path: Path, separator: str, strict: bool = True) -> Records:
-    with _text(path) as lines:
-        number = 0
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-        try:
-            for number, cells in enumerate(reader, start=1):
-                yield number, cells
-        except csv.Error:
-            raise PolyscoutError(
-                f"{path.name}, row {number + 1}: a quotation mark is not closed where its cell "
-                "ends. Close or remove it."
-            ) from None
-
-
-def _find_header(records: Records, wanted: Sequence[Wanted]) -> tuple[int, int, list[str]]:
-    """The best candidate: how many wanted columns it has, its row number and its cells."""
-    best, best_score = (0, 0, [""]), (0, 0)
-    for number, cells in islice(records, _HEADER_WITHIN):
-        names = [str(cell).strip() for cell in cells]
-        while names and not names[-1]:
-            names.pop()
-        found = sum(bool(matches(names, column)) for column in wanted)
-        score = (found, len(names) if found else min(sum(map(bool, names)), 2))
-        if score > best_score:
-            best, best_score = (found, number, names), score
-    return best
-
-
 def _open_delimited(path: Path, wanted: Sequence[Wanted]) -> Table:
-    tries = {s: _find_header(_delimited_records(path, s, False), wanted) for s in _SEPARATORS}
+    tries = {s: find_header(delimited_records(path, s, False), wanted) for s in _SEPARATORS}
     separator = max(tries, key=lambda s: (tries[s][0], len(tries[s][2])))
     _, start, header = tries[separator]
     if not start:
@@ -196,7 +149,7 @@ def _open_delimited(path: Path, wanted: Sequence[Wanted]) -> Table:
     least = 1 if all(matches(header, column) == [0] for column in wanted) else len(header)
 
     def read(size: int) -> Iterator[pl.DataFrame]:
-        records = islice(_delimited_records(path, separator), start, None)
+        records = islice(delimited_records(path, separator), start, None)
         return _frames(records, header, size, least)
 
     return Table(path.name, header, read, separator)
@@ -216,7 +169,7 @@ def _open_workbook(path: Path, wanted: Sequence[Wanted], sheet: str | None) -> T
         raise PolyscoutError(
             f"{path.name} is no readable workbook ({error}). Save it again."
         ) from None
-    headers = {n: _find_header(enumerate(rows, start=1), wanted) for n, rows in cells.items()}
+    headers = {n: find_header(enumerate(rows, start=1), wanted) for n, rows in cells.items()}
     fitting = [name for name, (found, _, _) in headers.items() if found == len(wanted)]
     if len(fitting) > 1 or not names:
         options = ", ".join(map(repr, fitting or book.sheet_names))
@@ -224,45 +177,17 @@ def _open_workbook(path: Path, wanted: Sequence[Wanted], sheet: str | None) -> T
     chosen = max(names, key=lambda name: headers[name][0])
     _, start, header = headers[chosen]
     header += [""] * (max(map(len, cells[chosen]), default=0) - len(header))
-    body = [[_cell_text(cell) for cell in row] for row in cells[chosen][start:]]
+    body = [[cell_text(cell) for cell in row] for row in cells[chosen][start:]]
     used = [at for at, name in enumerate(header) if name or any(row[at] for row in body)]
     header, body = [header[at] for at in used], [[row[at] for at in used] for row in body]
     name = path.name if sheet is None else f"{path.name} [{sheet}]"
     return Table(name, header, lambda size: _frames(enumerate(body, start + 1), header, size))
 
 
-def _cell_text(cell: str | float | date | time | timedelta) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
-
-
-def _rows(records: Records, width: int, least: int) -> Iterator[list[Any]]:
-    """Rows of `width` cells, a number and an error.
-
-    Blank rows are skipped, except between the rows of a single column, where they are empty cells.
-    """
-    blank: list[int] = []
-    started = False
-    for number, cells in records:
-        cells = [cell.strip() or None for cell in cells]
-        if not any(cells):
-            blank += [number] * (started and width == 1)
-            continue
-        yield from ([None, skipped, None] for skipped in blank)
-        blank, started, error = [], True, None
-        if len(cells) < least or any(cells[width:]):
-            error = (
-                f"{len(cells)} cells under a header of {width}; "
-                "fill in the missing separators, or put quotes around a cell that holds one"
-            )
-        if error and len(cells) > width:
-            cells[width - 1 :] = [" | ".join(filter(None, cells[width - 1 :]))]
-        yield [*cells[:width], *[None] * (width - len(cells)), number, error]
-
-
 def _frames(
     records: Iterable[tuple[int, list[Any]]], header: Sequence[str], size: int, least: int = 0
 ) -> Iterator[pl.DataFrame]:
     schema = dict.fromkeys(unique_names(header), pl.String) | {ROW: pl.Int64, ERROR: pl.String}
-    rows = _rows(iter(records), len(header), least)
+    rows = even_rows(iter(records), len(header), least)
     while batch := list(islice(rows, size)):
         yield pl.DataFrame(batch, schema=schema, orient="row")

@@ -82,6 +82,8 @@ class Recipe(Settings):
     # Unless a property has its own.
     descriptors: tuple[str, ...] = Field(default=(DEFAULT,), min_length=1)
     mol2vec_library: str | None = None
+    above: float | None = None  # Only measurements between these are used, in the property's unit.
+    below: float | None = None
     selection: tuple[Stage, ...] = ()
     scaling: Scaling = "standard"
     column_scaling: dict[str, Scaling] = Field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,7 +14,7 @@ from pydantic import Field
 
 from polyscout.chem.identity import Structure, read_structures
 from polyscout.data.columns import Wanted, structure_column
-from polyscout.data.measurements import row_ids
+from polyscout.data.materials import row_ids
 from polyscout.data.numbers import read_features
 from polyscout.data.properties import Property
 from polyscout.data.table import ERROR, Source, Table, open_table
@@ -25,7 +25,6 @@ from polyscout.models.calibration import Calibration
 from polyscout.models.evaluation import Scores
 from polyscout.models.fitted import Fitted, Graphs
 from polyscout.models.recipe import Recipe
-from polyscout.models.training_set import Nearest, TrainingSet
 from polyscout.settings import Settings
 
 PREDICTION_COLUMNS = ("prediction", "lower", "upper", "in_domain")
@@ -182,31 +181,3 @@ def load_model(folder: Path) -> Model:
     )
     kind = resolve_name(f"polyscout.models.{_CLASSES[info.recipe.family]}")
     return Model(info, kind.load(folder), sets)
-
-
-@lru_cache(maxsize=2)
-def _nearest(folder: Path) -> Nearest:
-    return Nearest(load_model(folder).fitted, TrainingSet.load(folder))
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """A saved model bound to a table's columns. It is small enough to send to a worker."""
-
-    folder: Path
-    columns: list[str]
-    separator: str | None
-    neighbours: int = 0  # How many of the nearest training materials to name.
-
-    @classmethod
-    def for_table(cls, folder: Path, table: Table, smiles_column: str | None) -> "Predictor":
-        columns = [table.column(wanted) for wanted in load_model(folder).wanted(smiles_column)]
-        return cls(folder, columns, table.separator)
-
-    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
-        extra = (
-            partial(_nearest(self.folder).columns, count=self.neighbours)
-            if self.neighbours
-            else None
-        )
-        return load_model(self.folder).predict_rows(rows, self.columns, self.separator, extra)

@@ -13,6 +13,7 @@ from polyscout.selection.stages import FittedStage
 _SHOWN = 40
 _MAIN_SCORE = {
     "variance": ("variance", "Variance"),
+    "correlation": ("pearson", "Pearson correlation with the property"),
     "vote": ("dcor", "Distance correlation with the property"),
     "sequential": ("frequency", "Share of the runs that keep the descriptor"),
     "pca": ("explained", "Share of the descriptor's variance in the components"),
@@ -65,7 +66,7 @@ def _labels(names: Sequence[str]) -> list[str]:
 
 def _score_bars(method: str, table: pl.DataFrame) -> Figure:
     column, label = _MAIN_SCORE[method]
-    best = table.drop_nulls(column).sort(column, descending=True).head(_SHOWN)
+    best = table.drop_nulls(column).sort(pl.col(column).abs(), descending=True).head(_SHOWN)
     figure, axes = new_axes(6.2, 1.4 + 0.17 * len(best))
     for selected, colour, name in ((True, BLUE, "kept"), (False, "0.75", "dropped")):
         places = np.flatnonzero(best["selected"] == selected)

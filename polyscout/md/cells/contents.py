@@ -109,8 +109,6 @@ def fill(
     else:
         mol, positions = molecule_shape(graph, settings.seed)
         tree = Tree.of(mol, 0)
-    if len(Chem.GetMolFrags(mol)) > 1:
-        raise ValueError("a cell holds one kind of molecule, and this is a salt or a mixture")
 
     def shape() -> Points:
         return (

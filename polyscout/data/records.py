@@ -1,0 +1,89 @@
+"""Numbered rows of cells from text and worksheets, and finding the header among them."""
+
+import csv
+import gzip
+from collections.abc import Iterator, Sequence
+from datetime import date, time, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from polyscout.data.columns import Wanted, matches
+from polyscout.errors import PolyscoutError
+
+if TYPE_CHECKING:
+    pass
+
+Records = Iterator[tuple[int, list[Any]]]
+_HEADER_WITHIN = 50
+
+csv.field_size_limit(10_000_000)  # An overlong cell is its row's error, not the file's.
+
+
+def _text(path: Path) -> TextIO:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig", newline="")
+
+
+def smi_records(path: Path) -> Records:
+    with _text(path) as lines:
+        for number, line in enumerate(lines, start=1):
+            cells = line.split(maxsplit=1)
+            if cells and not cells[0].startswith("#") and cells[0].lower() != "smiles":
+                yield number, [*cells, ""][:2]
+
+
+def delimited_records(path: Path, separator: str, strict: bool = True) -> Records:
+    with _text(path) as lines:
+        number = 0
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        try:
+            for number, cells in enumerate(reader, start=1):
+                yield number, cells
+        except csv.Error:
+            raise PolyscoutError(
+                f"{path.name}, row {number + 1}: a quotation mark is not closed where its cell "
+                "ends. Close or remove it."
+            ) from None
+
+
+def find_header(records: Records, wanted: Sequence[Wanted]) -> tuple[int, int, list[str]]:
+    """The best candidate: how many wanted columns it has, its row number and its cells."""
+    best, best_score = (0, 0, [""]), (0, 0)
+    for number, cells in islice(records, _HEADER_WITHIN):
+        names = [str(cell).strip() for cell in cells]
+        while names and not names[-1]:
+            names.pop()
+        found = sum(bool(matches(names, column)) for column in wanted)
+        score = (found, len(names) if found else min(sum(map(bool, names)), 2))
+        if score > best_score:
+            best, best_score = (found, number, names), score
+    return best
+
+
+def cell_text(cell: str | float | date | time | timedelta) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+def even_rows(records: Records, width: int, least: int) -> Iterator[list[Any]]:
+    """Rows of `width` cells, a number and an error.
+
+    Blank rows are skipped, except between the rows of a single column, where they are empty cells.
+    """
+    blank: list[int] = []
+    started = False
+    for number, cells in records:
+        cells = [cell.strip() or None for cell in cells]
+        if not any(cells):
+            blank += [number] * (started and width == 1)
+            continue
+        yield from ([None, skipped, None] for skipped in blank)
+        blank, started, error = [], True, None
+        if len(cells) < least or any(cells[width:]):
+            error = (
+                f"{len(cells)} cells under a header of {width}; "
+                "fill in the missing separators, or put quotes around a cell that holds one"
+            )
+        if error and len(cells) > width:
+            cells[width - 1 :] = [" | ".join(filter(None, cells[width - 1 :]))]
+        yield [*cells[:width], *[None] * (width - len(cells)), number, error]

@@ -1,0 +1,39 @@
+"""A saved model bound to a table's columns."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import polars as pl
+
+from polyscout.data.table import Table
+from polyscout.models.trained import load_model
+from polyscout.models.training_set import Nearest, TrainingSet
+
+
+@lru_cache(maxsize=2)
+def _nearest(folder: Path) -> Nearest:
+    return Nearest(load_model(folder).fitted, TrainingSet.load(folder))
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A saved model bound to a table's columns. It is small enough to send to a worker."""
+
+    folder: Path
+    columns: list[str]
+    separator: str | None
+    neighbours: int = 0  # How many of the nearest training materials to name.
+
+    @classmethod
+    def for_table(cls, folder: Path, table: Table, smiles_column: str | None) -> "Predictor":
+        columns = [table.column(wanted) for wanted in load_model(folder).wanted(smiles_column)]
+        return cls(folder, columns, table.separator)
+
+    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+        extra = (
+            partial(_nearest(self.folder).columns, count=self.neighbours)
+            if self.neighbours
+            else None
+        )
+        return load_model(self.folder).predict_rows(rows, self.columns, self.separator, extra)
