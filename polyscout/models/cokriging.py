@@ -66,7 +66,7 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     y = (rows.y - means[level]) / spreads[level]
     dense = x[:, ~is_environment(rows.names)]
     weights = sum(each.sum() * importance(dense[each], y[each], seed) for each in members)
-    neighbours = Neighbours.fit(x, rows.names, np.asarray(weights + np.mean(weights) / 2))
+    neighbours = Neighbours.fit(x, rows.names, np.asarray(weights))
     maps = linear_maps(neighbours, x, rows.names)
     linear = [
         (neighbours.bounded(x) - centre)[:, scale > 0] * scale[scale > 0] for centre, scale in maps
@@ -76,13 +76,10 @@ def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
     evening = 0.0 if of_molecules else 1 / max(float(np.linalg.norm(neighbours.weight)), 1e-9)
     scaled = evening * neighbours.scaled(x)
     material = rows.rows["material_id"].rank("dense").to_numpy()
-    same = material[:, None] == material
-    # What the descriptors miss is larger in a material that has more of everything.
-    size = (linear[-1] ** 2).sum(axis=1) + 0.1
     kernels: list[Any] = [
         neighbours.similarity(x),
         *(part @ part.T for part in (scaled, *linear)),
-        same * size,
+        1.0 * (material[:, None] == material),  # What the descriptors miss.
     ]
 
     some = _some(rows, level, _TUNING_ROWS, 0, seed)
