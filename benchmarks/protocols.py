@@ -5,13 +5,14 @@
 Both arms simulate the same small system for the same time. It resumes from FOLDER.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
 from polyscout.chem.identity import Structure
 from polyscout.md.engine import Engine
 from polyscout.md.presets import configure
-from polyscout.md.runner import run_simulation
+from polyscout.md.runner import Run, run_simulation
 
 PLAIN_CELL = {
     "timestep_fs": 1,
@@ -20,42 +21,56 @@ PLAIN_CELL = {
     "cutoff_a": 10,
     "pppm_accuracy": 1e-4,
 }
-SMALL_CELL = {"atoms": 600, "chain_atoms": 300, "squeeze_ps": 5}
+ONE_CELL = {
+    "chain_atoms": 500,
+    "squeeze_ps": 5,
+    "replicas": 1,
+    "max_replicas": 1,
+    "max_npt_stages": 3,
+}
 # Structure, what makes it small, and the plain settings. For phonons those are the paper's.
 CASES = {
     "phonons": ("*CC*", {"max_replicas": 4}, {"timestep_fs": 0.25, "respa": False, "cutoff_a": 10}),
     "amorphous": (
         "*CC*",
-        SMALL_CELL
-        | {
-            "anneal_share": 0.02,
-            "flux_stage_ps": 24,
-            "npt_stage_ps": 9,
-            "max_npt_stages": 3,
-            "settle_ps": 12,
-            "replicas": 1,
-            "max_replicas": 1,
-        },
+        ONE_CELL | {"atoms": 1000, "copies": 1, "settle_ps": 15, "flux_stage_ps": 50},
         PLAIN_CELL,
     ),
     "cooling": (
         "N#Cc1ccccc1C#N",
-        SMALL_CELL
-        | {"atoms": 400, "start_k": 450, "temperatures": 10, "melt_ps": 10, "hold_ps": 8},
+        {
+            "atoms": 400,
+            "squeeze_ps": 5,
+            "start_k": 450,
+            "temperatures": 10,
+            "melt_ps": 10,
+            "hold_ps": 8,
+        },
         PLAIN_CELL,
     ),
 }
 
 
+def start_annealed(structure: Structure, small: dict, folder: Path, arm: Path) -> None:
+    """Small cells differ more than the settings do, so both arms go on from the same one."""
+    brief = {"npt_stage_ps": 0.5, "settle_ps": 1, "flux_stage_ps": 2, "flux_stages": 1}
+    protocol = configure("amorphous", "quick", small | brief)[0]
+    run = run_simulation(protocol, structure, folder / protocol.key, Engine.find())
+    shutil.copytree(folder / protocol.key, arm)
+    stages = [stage for stage in run.stages if stage.endswith(("relax", "anneal"))]
+    Run(smiles=run.smiles, settings={}, stages=stages).save(arm)
+
+
 def main(folder: Path, names: list[str]) -> None:
     for name in names or CASES:
         smiles, small, plain = CASES[name]
-        seconds = []
+        structure, seconds = Structure.from_smiles(smiles), []
         for arm, changes in (("tuned", small), ("plain", small | plain)):
             protocol = configure(name, "quick", changes)[0]
-            run = run_simulation(
-                protocol, Structure.from_smiles(smiles), folder / protocol.key, Engine.find()
-            )
+            home = folder / protocol.key
+            if name == "amorphous" and not home.exists():
+                start_annealed(structure, small, folder, home)
+            run = run_simulation(protocol, structure, home, Engine.find())
             if not run.outcome:
                 raise SystemExit(run.error)
             found = protocol.results(run.outcome)

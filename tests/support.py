@@ -163,9 +163,8 @@ TINY_AMORPHOUS = TINY_CELL | {
     "anneal_share": 0.004,
     "npt_stage_ps": 1.5,
     "max_npt_stages": 3,
+    "copies": 1,
     "slabs": 12,
-}
-TINY_AMORPHOUS |= {
     "settle_ps": 6,
     "flux_stage_ps": 14,
     "flux_stages": 1,

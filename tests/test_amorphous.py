@@ -28,11 +28,36 @@ def test_fluctuations_give_an_ideal_gass_heat_capacities():
     )
 
 
+def test_a_noisy_heat_equation_scatters_as_much_as_the_least_error_says():
+    """Many rings of 20 slabs, whose links carry Fourier's current and its thermal noise."""
+    rng, runs, steps, window = np.random.default_rng(0), 400, 1200, 50
+    capacity, conductance, rate, mean_k = 0.6, 0.06, 1.2, 300.0  # For a slab, a link and a step.
+    noise = mean_k * (2 * BOLTZMANN * conductance) ** 0.5
+    profile = np.tile(mean_k + rate / conductance / 2 * (5 - np.abs(np.arange(20) - 10)), (runs, 1))
+    history = []
+    for _ in range(2 * steps):
+        current = conductance * (profile - np.roll(profile, -1, 1)) + rng.normal(
+            0, noise, (runs, 20)
+        )
+        gain = np.roll(current, 1, 1) - current
+        gain[:, [0, 10]] += (-rate, rate)
+        history.append(profile := profile + gain / capacity)
+    samples = np.reshape(history[steps:], (-1, window, runs, 20)).mean(axis=1).swapaxes(0, 1)
+    flows = [
+        Conduction(20.0, each, rate / 2, np.empty(0), capacity / window, rate * steps, 0.0)
+        for each in samples
+    ]
+    found = np.array([conductance * flow.gradients.mean() / flow.passing for flow in flows])
+    assert found.mean() == pytest.approx(1, abs=0.01)
+    assert found.std() == pytest.approx(np.mean([flow.least_error for flow in flows]), rel=0.12)
+
+
 @pytest.mark.slow
 def test_reverse_nemd_gives_the_conductivity_of_liquid_argon(tmp_path):
     """Near its triple point the Lennard-Jones liquid has 7.0 in reduced units, which is 0.132 W/m/K."""
     settings = Amorphous(
         aspect=3,
+        copies=1,
         temperature_k=86,
         difference_k=30,
         settle_ps=50,
@@ -73,7 +98,10 @@ def test_a_miniature_cell_is_run_and_all_its_results_are_stored(workspace):
         unit="nm",
     )
     rows = polyscout.simulate(
-        "amorphous", ["*CC*", "CCO", "*CC(*)C(=O)[O-]"], preset="quick", settings=TINY_AMORPHOUS
+        "amorphous",
+        ["*CC*", "CCO", "*CC(*)C(=O)[O-]"],
+        preset="quick",
+        settings=TINY_AMORPHOUS | {"copies": 2},
     )
     row = rows.row(0, named=True)
     assert ["molecule" in rows["error"][1], "charged" in rows["error"][2]] == [True, True]

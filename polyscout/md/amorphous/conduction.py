@@ -24,7 +24,8 @@ class Conduction:
     imposed: float  # The flux to either side, in kcal/mol/fs/Å².
     carried: Array  # Samples by `TERMS`, in the same unit.
     capacity: float  # The flux that warms a slab by 1 K from one sample to the next.
-    drift: float  # Of the total energy, over the heat that was moved.
+    moved: float  # The heat, in kcal/mol.
+    drift: float  # Of the total energy, over that heat.
 
     @classmethod
     def read(cls, folder: Path, stages: list[str], timestep_fs: float) -> "Conduction":
@@ -47,6 +48,7 @@ class Conduction:
             moved / time_fs / (2 * area_a2),
             carried,
             capacity,
+            moved,
             gained / max(moved, 1e-9),
         )
 
@@ -78,10 +80,27 @@ class Conduction:
         return float(self.imposed - self.capacity * beyond[self.fitted].mean())
 
     @property
+    def gradients(self) -> Array:
+        """Each sample's, in K/Å."""
+        return np.asarray(np.polyfit(self.x_a[self.fitted], self.folded_k[:, self.fitted].T, 1)[0])
+
+    @property
     def resistivities(self) -> Array:
         """Each sample's, in m K/W. These average well, where conductivities would not."""
-        gradients = np.polyfit(self.x_a[self.fitted], self.folded_k[:, self.fitted].T, 1)[0]
-        return np.asarray(gradients / (self.passing * _W_M_K))
+        return self.gradients / (self.passing * _W_M_K)
+
+    @property
+    def least_error(self) -> float:
+        """The relative error that the thermal noise of the heat current causes.
+
+        Its square is 2k over the entropy produced in the fitted slabs, times 6/5 for the fit's uneven
+        weights. A run is too short beside the profile's relaxation to show this in its own samples.
+        """
+        fall_k = self.gradients.mean() * self.x_a[1] * len(self.x_a[self.fitted])
+        entropy = (
+            self.moved * self.passing / self.imposed * fall_k / self.temperatures_k.mean() ** 2
+        )
+        return float(np.sqrt(2.4 * BOLTZMANN / abs(entropy)))
 
     @property
     def shares(self) -> Array:

@@ -1,5 +1,6 @@
 """The amorphous protocol: which stage comes next, and what the cells found."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -43,7 +44,10 @@ def _estimate(name: str, cells: list[Array]) -> dict[str, float]:
 def _conductivity(flows: list[Conduction]) -> tuple[float, float]:
     """The value and its relative error."""
     resistivity, error = _estimate("", [flow.resistivities for flow in flows]).values()
-    return (1 / resistivity, error / resistivity) if resistivity > 0 else (np.inf, np.inf)
+    if not resistivity > 0:
+        return np.inf, np.inf
+    noise = math.hypot(*(flow.least_error for flow in flows)) / len(flows)
+    return 1 / resistivity, max(error / resistivity, noise)
 
 
 class Amorphous(AmorphousSettings, Protocol):
