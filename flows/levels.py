@@ -9,7 +9,7 @@ from polyscout import progress
 from polyscout.chem.identity import Structure
 from polyscout.errors import PolyscoutError
 from polyscout.flows.common import pipeline
-from polyscout.models.dataset import common_rows
+from polyscout.models.dataset import Dataset, common_rows
 from polyscout.models.recipe import Recipe
 from polyscout.store.datasets import Target
 from polyscout.store.workspace import Workspace
@@ -32,15 +32,9 @@ def levels_flow(
             f"{target.prop.name} has no second level to learn from. Add one with ingest --fidelity or simulate."
         )
     arms = [
-        (data if multi else replace(data, lower=None), recipe.model_copy(update=changes))
+        _arm(data, recipe, multi)
         for data, recipe in zip(sets, recipes, strict=True)
         for multi in (False, True)
-        for changes in [
-            {
-                "single_fidelity": not multi,
-                "name": f"{recipe.name}, {'all levels' if multi else 'one level'}",
-            }
-        ]
     ]
     with threadpool_limits(1):
         pending = [predict_split.submit(*arm, split) for arm in arms for split in range(splits)]
@@ -52,3 +46,9 @@ def levels_flow(
             progress.report("Fitting", len(parts), len(pending))
         values = {name: future.result() for name, future in over_library.items()}
     return record_levels(workspace, target, sets[0], pl.concat(parts), values)
+
+
+def _arm(data: Dataset, recipe: Recipe, multi: bool) -> tuple[Dataset, Recipe]:
+    name = f"{recipe.name}, {'all levels' if multi else 'one level'}"
+    named = recipe.model_copy(update={"single_fidelity": not multi, "name": name})
+    return data if multi else replace(data, lower=None), named

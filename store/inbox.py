@@ -31,9 +31,8 @@ _LAST_LINE_S = 60.0  # and for so long before a last line without a line break i
 class Arrival:
     path: Path
     name: str  # Within the inbox.
-    state: (
-        str  # Changes with the file, with its folder's options, and once its last line is trusted.
-    )
+    # Changes with the file, with its folder's options, and once its last line is trusted.
+    state: str
     settled: bool
 
 

@@ -12,7 +12,7 @@ from polyscout.chem.identity import Structure
 from polyscout.data.properties import BUILT_IN, Property
 from polyscout.data.units import conversion
 from polyscout.errors import PolyscoutError
-from polyscout.md.protocol import Protocol
+from polyscout.md.protocol import Outcome, Protocol
 from polyscout.md.runner import Run
 from polyscout.store.measurements import definitions
 from polyscout.store.parts import WRITER, append, now
@@ -82,13 +82,12 @@ def stored_as(workspace: Workspace, name: str) -> tuple[Property, float, float]:
 
 def add_run(workspace: Workspace, simulation: Simulation, run: Run, **lineage: str) -> None:
     """An unconverged result is stored too, marked so that it stays out of training."""
-    outcome, structure, protocol = run.outcome, simulation.structure, simulation.protocol
-    source = f"simulate {simulation.protocol.name}"
+    outcome = run.outcome
     row = {
         "simulation_id": simulation.simulation_id,
         "protocol": simulation.protocol.name,
         "fidelity": simulation.fidelity,
-        "material_id": structure.material_id,
+        "material_id": simulation.structure.material_id,
         "smiles": simulation.smiles,
         "value": outcome and outcome.value,
         "stderr": outcome and outcome.stderr,
@@ -98,35 +97,40 @@ def add_run(workspace: Workspace, simulation: Simulation, run: Run, **lineage: s
     }
     rows = pl.DataFrame([row | run.model_dump(include={"status", "error", "cpu_s"}) | lineage])
     with workspace.lock(WRITER):
-        tables = {"simulations": rows}
-        if outcome:
-            rows = rows.with_columns(
-                kind=pl.lit("polymer" if structure.is_polymer else "molecule"),
-                canonical_smiles=pl.lit(run.smiles),
-                usable="converged",
-                source=pl.lit(source),
+        measured = _as_measurements(workspace, simulation, outcome, rows) if outcome else {}
+        append(workspace, simulations=rows, **measured)
+
+
+def _as_measurements(
+    workspace: Workspace, simulation: Simulation, outcome: Outcome, row: pl.DataFrame
+) -> dict[str, pl.DataFrame]:
+    """What a run's `row` adds to the other tables. Hold the `WRITER` lock."""
+    structure, protocol = simulation.structure, simulation.protocol
+    row = row.with_columns(
+        kind=pl.lit(structure.kind),
+        canonical_smiles=pl.lit(structure.smiles),
+        usable="converged",
+        source=pl.lit(f"simulate {protocol.name}"),
+    )
+    results, new, measured = protocol.results(outcome), [], []
+    for name, result in protocol.stored(structure).items():
+        prop, factor, offset = stored_as(workspace, name)
+        measured.append(
+            row.with_columns(
+                source_id=pl.col("simulation_id")
+                + ("" if result == protocol.column else f"-{name}"),
+                property=pl.lit(prop.name),
+                unit=pl.lit(prop.unit),
+                value=pl.lit(factor * results[result] + offset),
+                uncertainty=pl.lit(factor * results[f"{result}_stderr"]),
             )
-            results, new, measured = protocol.results(outcome), [], []
-            for name, result in protocol.stored(structure).items():
-                prop, factor, offset = stored_as(workspace, name)
-                measured.append(
-                    rows.with_columns(
-                        source_id=pl.col("simulation_id")
-                        + ("" if result == protocol.column else f"-{name}"),
-                        property=pl.lit(prop.name),
-                        unit=pl.lit(prop.unit),
-                        value=pl.lit(factor * results[result] + offset),
-                        uncertainty=pl.lit(factor * results[f"{result}_stderr"]),
-                    )
-                )
-                new.append(definitions(workspace, prop, rows))
-            tables |= new[0] | {
-                "properties": pl.concat(
-                    [each["properties"] for each in new], how="vertical_relaxed"
-                )
-            }
-            tables |= dict.fromkeys(("measurements", "sources"), pl.concat(measured))
-        append(workspace, **tables)
+        )
+        new.append(definitions(workspace, prop, row))
+    return {
+        "materials": new[0]["materials"],
+        "properties": pl.concat([each["properties"] for each in new], how="vertical_relaxed"),
+        **dict.fromkeys(("measurements", "sources"), pl.concat(measured)),
+    }
 
 
 def best_known(workspace: Workspace, name: str, ids: list[str]) -> pl.DataFrame:

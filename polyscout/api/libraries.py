@@ -15,7 +15,7 @@ from polyscout import progress
 from polyscout.api.upkeep import model_in_use
 from polyscout.data.numbers import read_features
 from polyscout.data.output import write_table
-from polyscout.data.table import ERROR, ROW, Source, Table, open_table
+from polyscout.data.table import CHUNK_ROWS, ERROR, ROW, Source, Table, open_table
 from polyscout.errors import PolyscoutError
 from polyscout.models.predictor import Predictor
 from polyscout.models.trained import load_model
@@ -70,34 +70,18 @@ def genes(
     prop = resolve(opened, name)[0]
     if column:
         table = open_table(source, [(column,)], sheet)
-        rows, used = table.collect(), [table.column((column,))]
-        values, errors = read_features(rows, used, table.separator, allow_empty=False)
-        results = pl.DataFrame(
-            {"prediction": values.to_series(), ERROR: rows[ERROR].fill_null(errors)}
-        )
-        results = results.with_columns(in_domain=np.nan, material_id=rows[ROW])
+        rows, used = table.collect(), table.column((column,))
+        carried = _gene_columns(table, rows, columns, [used])
+        results = _given(rows, used, table.separator)
     else:
         home = model_in_use(opened, name)
         table = load_model(home).open_candidates(source, smiles_column, sheet)
-        predictor = Predictor.for_table(home, table, smiles_column)
-        chunks = list(table.chunks())
-        parts = []
-        rows, used = pl.concat(chunks), predictor.columns
-        _gene_columns(table, rows, columns, used)  # Refuse before the long part.
-        for part in parallel_map(predictor, chunks):
-            parts.append(part)
-            progress.report("Predicting", len(parts), len(chunks))
-        results = pl.concat(parts)
-    failed = results.with_columns(rows[ROW]).drop_nulls(ERROR)
-    if len(failed):
-        message = (
-            f"{len(failed):,} row(s) cannot be used. Row {failed[ROW][0]}: {failed[ERROR][0]}."
-        )
-        if len(failed) == len(rows):
-            raise PolyscoutError(message)
-        progress.log.warning(message)
+        rows, predictor = table.collect(), Predictor.for_table(home, table, smiles_column)
+        carried = _gene_columns(table, rows, columns, predictor.columns)
+        results = _predicted(rows, predictor)
+    _report_failures(results.with_columns(rows[ROW]))
     kept = results[ERROR].is_null() & results["material_id"].is_first_distinct()
-    carried = _gene_columns(table, rows, columns, used).filter(kept)
+    carried = carried.filter(kept)
     y, inside = (
         results.filter(kept)[key].cast(pl.Float64).to_numpy() for key in ("prediction", "in_domain")
     )
@@ -109,6 +93,30 @@ def genes(
             stem = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '_', kind)[:40]}"
             plotting.save(gene_plot(own, carried[sites], y, prop), folder / stem)
     return GeneReport(effects, len(y), None if column else int((inside == 0).sum()), folder)
+
+
+def _given(rows: pl.DataFrame, column: str, separator: str | None) -> pl.DataFrame:
+    values, errors = read_features(rows, [column], separator, allow_empty=False)
+    results = pl.DataFrame({"prediction": values.to_series(), ERROR: rows[ERROR].fill_null(errors)})
+    return results.with_columns(in_domain=np.nan, material_id=rows[ROW])
+
+
+def _predicted(rows: pl.DataFrame, predictor: Predictor) -> pl.DataFrame:
+    parts = []
+    for part in parallel_map(predictor, rows.iter_slices(CHUNK_ROWS)):
+        parts.append(part)
+        progress.report("Predicting", sum(map(len, parts)), len(rows))
+    return pl.concat(parts)
+
+
+def _report_failures(results: pl.DataFrame) -> None:
+    if len(failed := results.drop_nulls(ERROR)):
+        message = (
+            f"{len(failed):,} row(s) cannot be used. Row {failed[ROW][0]}: {failed[ERROR][0]}."
+        )
+        if len(failed) == len(results):
+            raise PolyscoutError(message)
+        progress.log.warning(message)
 
 
 def _gene_columns(

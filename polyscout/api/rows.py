@@ -15,13 +15,14 @@ import polars as pl
 from polyscout import progress
 from polyscout.api.frames import like
 from polyscout.api.upkeep import model_in_use
-from polyscout.chem.identity import read_structures
+from polyscout.chem.identity import Structure, read_structures
 from polyscout.data.columns import structure_column
 from polyscout.data.materials import identify_all
 from polyscout.data.output import with_results
 from polyscout.data.table import CHUNK_ROWS, ERROR, ROW, Source, Table, open_table
 from polyscout.descriptors.sets import (
     DEFAULT,
+    Described,
     DescriptorSet,
     column_names,
     descriptor_set,
@@ -85,18 +86,18 @@ def identify(source: Source, *, smiles_column: str | None = None, sheet: str | N
     return like(source, pl.concat(chunks), same_rows=True)
 
 
+def _cached(cache: Workspace, descriptors: DescriptorSet, structures: list[Structure]) -> Described:
+    known = [(each.material_id, each.smiles) for each in structures]
+    materials = pl.DataFrame(known, {"material_id": str, "canonical_smiles": str}, orient="row")
+    return cached_features(cache, descriptors, materials)
+
+
 def _featurize(
     column: str, sets: list[DescriptorSet], cache: Workspace | None, rows: pl.DataFrame
 ) -> pl.DataFrame:
     structures, reasons = read_structures(rows[column].cast(pl.String))
     present = [structure for structure in structures if structure]
-    if cache:
-        known = [(structure.material_id, structure.smiles) for structure in present]
-        materials = pl.DataFrame(known, {"material_id": str, "canonical_smiles": str}, orient="row")
-    parts = [
-        cached_features(cache, s, materials) if cache and s.slow else s.describe(present)
-        for s in sets
-    ]
+    parts = [_cached(cache, s, present) if cache and s.slow else s.describe(present) for s in sets]
     values, errors = side_by_side(parts, reasons)
     named = zip(column_names(sets), values.T.copy(), strict=True)
     columns = [pl.Series(name, numbers, nan_to_null=True) for name, numbers in named]

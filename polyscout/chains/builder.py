@@ -11,10 +11,7 @@ from polyscout.chains.springs import straighten
 from polyscout.chains.template import Points, templates
 from polyscout.chains.torsions import Indices, Tree, spread_side_groups
 from polyscout.chem.atoms import analyse_atoms
-from polyscout.chem.graph import (
-    Graph,
-    backbone_path,
-)
+from polyscout.chem.graph import Graph, backbone_path
 from polyscout.chem.identity import Structure
 from polyscout.chem.molecule import to_mol
 from polyscout.gaff.atom_types import check_elements

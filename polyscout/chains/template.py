@@ -112,10 +112,7 @@ def _embed(graph: Graph, seed: int) -> Template:
     before, after = sorted(
         (size, size + 1), reverse=find_end(graph, NEXT) < find_end(graph, PREVIOUS)
     )
-    positions = max(
-        found,
-        key=lambda xyz: _ring_span(graph, xyz, before, after),
-    )
+    positions = max(found, key=lambda xyz: _ring_span(graph, xyz, before, after))
     hydrogens = [
         [
             other.GetIdx()

@@ -38,6 +38,10 @@ class Structure:
         return find_end(self.graph, NEXT)[0] >= 0
 
     @property
+    def kind(self) -> str:
+        return "polymer" if self.is_polymer else "molecule"
+
+    @property
     def material_id(self) -> str:
         digest = blake2b(self.graph.astype("<i2", copy=False).data, digest_size=10).hexdigest()
         return f"{'P' if self.is_polymer else 'M'}-{digest}"

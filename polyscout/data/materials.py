@@ -13,7 +13,7 @@ def _identify(smiles: list[str | None]) -> pl.DataFrame:
     columns = {
         "smiles": smiles,
         "material_id": [s and s.material_id for s in structures],
-        "kind": [s and ("polymer" if s.is_polymer else "molecule") for s in structures],
+        "kind": [s and s.kind for s in structures],
         "canonical_smiles": [s and s.smiles for s in structures],
         "material_error": errors,
     }

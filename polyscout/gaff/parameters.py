@@ -10,11 +10,12 @@ from importlib.metadata import distribution
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from polyscout.gaff.atom_types import PAIRS
 
-VERSION = "2.11"  # The generation that the published simulations used.
+Version = Literal["2.11", "2.2.20"]
+VERSION: Version = "2.11"  # The generation that the published simulations used.
 Key = tuple[str, ...]
 Value = TypeVar("Value")
 _DEFAULT_IMPROPER = 1.1

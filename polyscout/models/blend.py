@@ -26,8 +26,8 @@ class Blend(Fitted):
     split_column: Index  # Complete binary trees, one per row, with nodes in breadth-first order.
     split_value: Matrix
     leaf: Vector
-    slope: Vector = field(default_factory=lambda: np.empty(0))  # A linear part, for each column,
-    # and one for each scaled dense column.
+    # A linear part for each column, and one for each scaled dense column.
+    slope: Vector = field(default_factory=lambda: np.empty(0))
     trend: Vector = field(default_factory=lambda: np.empty(0))
 
     def _value(self, x: Matrix, similarity: Matrix) -> Vector:

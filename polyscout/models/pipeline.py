@@ -26,9 +26,8 @@ from polyscout.selection.stages import FittedStage, fit_stages
 # A network that stops at its iteration limit, or a kernel at a bound, is judged by its score.
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
-_REACH = (
-    20.0  # Scaled values are cut off here, so that one wild descriptor cannot overflow a model.
-)
+# Scaled values are cut off here, so that one wild descriptor cannot overflow a model.
+_REACH = 20.0
 # All that a saved pipeline may hold beyond what skops itself trusts. None of it runs code on loading.
 _TRUSTED = [
     "numpy.dtype",

@@ -69,15 +69,20 @@ class Conduction:
         return slice(margin, -margin)
 
     @property
-    def passing(self) -> float:
-        """The flux through the fitted slabs: the imposed one, less what warms the slabs on their hot side.
+    def _fluxes(self) -> Array:
+        """At `x_a`: the imposed flux, less what warms the slabs on the hot side.
 
         A short run ends with another profile than it began with.
         """
         warming = (self.folded_k[-1] - self.folded_k[0]) / (len(self.folded_k) - 1)
         between = (warming[1:] + warming[:-1]) / 2
         beyond = np.append((between - between.mean())[::-1].cumsum()[::-1], 0)
-        return float(self.imposed - self.capacity * beyond[self.fitted].mean())
+        return self.imposed - self.capacity * beyond
+
+    @property
+    def passing(self) -> float:
+        """The flux through the fitted slabs."""
+        return float(self._fluxes[self.fitted].mean())
 
     @property
     def gradients(self) -> Array:
@@ -104,5 +109,5 @@ class Conduction:
 
     @property
     def shares(self) -> Array:
-        """Samples by `TERMS`, as shares of the imposed flux."""
-        return self.carried / self.imposed
+        """Samples by `TERMS`, as shares of the flux between the two swapping slabs."""
+        return self.carried / self._fluxes[1:-1].mean()

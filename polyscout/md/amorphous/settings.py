@@ -1,15 +1,16 @@
 """The settings of the amorphous protocol. The defaults are the `standard` preset."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from polyscout.gaff.parameters import VERSION, Version
 from polyscout.md.cells.settings import CellSettings
 from polyscout.md.protocol import Replicated
 
 
 class AmorphousSettings(CellSettings, Replicated):
-    gaff_version: Literal["2.11", "2.2.20"] = "2.11"
+    gaff_version: Version = VERSION
     aspect: float = Field(default=2.5, ge=1, le=10)
     temperature_k: float = Field(default=300.0, ge=10, le=1000)
 

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polyscout.chains.torsions import dihedrals
 from polyscout.md.constants import BOLTZMANN, KCAL_MOL_PER_EV
 from polyscout.md.engine import SimulationError
 from polyscout.md.nemd.layout import Layout
+from polyscout.md.outputs import Array
 from polyscout.md.statistics import pooled_error
 
-Array = NDArray[np.float64]
 _WATT_PER_EV_PS = 1.602177e-7
 _CONTACT_SHARE = 0.06  # Of the slabs: left out next to each reservoir, where the profile jumps.
 _LEAST_LINEARITY = 0.8

@@ -1,14 +1,15 @@
 """The settings of chain NEMD. The defaults are the `standard` preset."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from polyscout.gaff.parameters import VERSION, Version
 from polyscout.md.protocol import Replicated, Timed
 
 
 class NemdSettings(Timed, Replicated):
-    gaff_version: Literal["2.11", "2.2.20"] = "2.11"
+    gaff_version: Version = VERSION
     length_nm: float = Field(default=50.0, ge=4, le=1000)
     reservoir_a: float = Field(default=20.0, ge=1)
     slabs: int = Field(default=50, ge=10, le=1000)  # With the two fixed ends and two reservoirs.

@@ -1,15 +1,16 @@
 """The settings of the phonon protocol. The defaults are the `standard` preset."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
 from polyscout.chains.oligomer import Tacticity
+from polyscout.gaff.parameters import VERSION, Version
 from polyscout.md.protocol import Replicated, Timed
 
 
 class PhononSettings(Timed, Replicated):
-    gaff_version: Literal["2.11", "2.2.20"] = "2.11"
+    gaff_version: Version = VERSION
     length_nm: float = Field(default=10.0, ge=2, le=100)
     least_cells: int = Field(default=8, ge=4)  # Fewer leave no wave near the zone centre.
     tacticity: Tacticity = "syndiotactic"
