@@ -101,7 +101,7 @@ def test_a_miniature_cell_is_run_and_all_its_results_are_stored(workspace):
         "amorphous",
         ["*CC*", "CCO", "*CC(*)C(=O)[O-]"],
         preset="quick",
-        settings=TINY_AMORPHOUS | {"copies": 2},
+        settings=TINY_AMORPHOUS | {"aspect": 1, "copies": 2},
     )
     row = rows.row(0, named=True)
     assert ["molecule" in rows["error"][1], "charged" in rows["error"][2]] == [True, True]

@@ -89,3 +89,15 @@ def test_a_signal_ends_all_that_a_screen_started(trained, tmp_path, number):
     assert "Traceback" not in command.communicate(timeout=60)[1]
     assert command.returncode != 0
     wait_for(lambda: not processes_of(tmp_path) + processes_of(space), 15)
+
+
+@pytest.mark.parametrize(("options", "shown"), [([], False), (["-Wdefault"], True)])
+def test_a_librarys_warning_reaches_only_developers(options, shown):
+    script = (
+        "import warnings, polyscout, polyscout.cli as cli; warnings.simplefilter('always')\n"
+        "polyscout.card = lambda *a, **k: warnings.warn('soon gone', DeprecationWarning)\n"
+        "cli.main()"
+    )
+    command = [sys.executable, *options, "-c", script, "card", "any"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert ("soon gone" in done.stderr) == shown

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 from types import FrameType
 
 from polyscout.cli import campaigns, data, explanations, libraries, models, rows, simulations  # noqa: F401 (they add their commands)
@@ -17,6 +18,10 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
+    # Libraries' warnings are for developers (python -W). Filters cannot hide them, as threads that
+    # change the filters at once leave them changed.
+    if not sys.warnoptions:
+        warnings.showwarning = lambda *args, **kwargs: None
     try:
         app(prog_name="polyscout")
     except PolyscoutError as error:
