@@ -28,26 +28,36 @@ def test_fluctuations_give_an_ideal_gass_heat_capacities():
     )
 
 
-def test_a_noisy_heat_equation_scatters_as_much_as_the_least_error_says():
-    """Many rings of 20 slabs, whose links carry Fourier's current and its thermal noise."""
-    rng, runs, steps, window = np.random.default_rng(0), 400, 1200, 50
-    capacity, conductance, rate, mean_k = 0.6, 0.06, 1.2, 300.0  # For a slab, a link and a step.
-    noise = mean_k * (2 * BOLTZMANN * conductance) ** 0.5
-    profile = np.tile(mean_k + rate / conductance / 2 * (5 - np.abs(np.arange(20) - 10)), (runs, 1))
-    history = []
-    for _ in range(2 * steps):
+def rings_of_slabs(runs, start, noisy, skipped, steps):
+    """Links that carry Fourier's current with a conductivity of 0.06, from `start` times the steady profile."""
+    rng, capacity, conductance, rate, window = np.random.default_rng(0), 0.6, 0.06, 1.2, steps // 24
+    noise = noisy * 300 * (2 * BOLTZMANN * conductance) ** 0.5
+    steady = rate / conductance / 2 * (5 - np.abs(np.arange(20) - 10))
+    profile, history = np.tile(300 + start * steady, (runs, 1)), []
+    for _ in range(skipped + steps):
         current = conductance * (profile - np.roll(profile, -1, 1)) + rng.normal(
             0, noise, (runs, 20)
         )
         gain = np.roll(current, 1, 1) - current
         gain[:, [0, 10]] += (-rate, rate)
         history.append(profile := profile + gain / capacity)
-    samples = np.reshape(history[steps:], (-1, window, runs, 20)).mean(axis=1).swapaxes(0, 1)
-    flows = [
+    samples = np.reshape(history[skipped:], (-1, window, runs, 20)).mean(axis=1).swapaxes(0, 1)
+    return [
         Conduction(20.0, each, rate / 2, np.empty(0), capacity / window, rate * steps, 0.0)
         for each in samples
     ]
-    found = np.array([conductance * flow.gradients.mean() / flow.passing for flow in flows])
+
+
+@pytest.mark.parametrize("start", [0.5, 1.6])
+def test_a_profile_that_is_not_yet_steady_gives_the_conductivity(start):
+    (flow,) = rings_of_slabs(1, start, False, 20, 240)
+    assert abs(flow.passing / flow.imposed - 1) > 0.15
+    assert flow.passing / flow.gradients.mean() == pytest.approx(0.06, rel=0.01)
+
+
+def test_thermal_noise_scatters_the_results_as_much_as_the_least_error_says():
+    flows = rings_of_slabs(400, 1, True, 1200, 1200)
+    found = np.array([0.06 * flow.gradients.mean() / flow.passing for flow in flows])
     assert found.mean() == pytest.approx(1, abs=0.01)
     assert found.std() == pytest.approx(np.mean([flow.least_error for flow in flows]), rel=0.12)
 

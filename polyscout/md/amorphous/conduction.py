@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.integrate import cumulative_trapezoid
 
 from polyscout.md.amorphous.scripts import VIRIALS
 from polyscout.md.constants import BOLTZMANN, JOULE_PER_KCAL_MOL
@@ -81,8 +82,9 @@ class Conduction:
 
     @property
     def passing(self) -> float:
-        """The flux through the fitted slabs."""
-        return float(self._fluxes[self.fitted].mean())
+        """The flux through the fitted slabs, weighted as the fit weights their gradients."""
+        integral = cumulative_trapezoid(self._fluxes, self.x_a, initial=0)
+        return float(np.polyfit(self.x_a[self.fitted], integral[self.fitted], 1)[0])
 
     @property
     def gradients(self) -> Array:
