@@ -134,4 +134,6 @@ def test_megnet_is_trained_tracked_and_explained_like_any_model(workspace):
 def test_two_levels_on_different_scales_do_as_well_as_the_better():
     one = level("one", range(55), ALL.y)
     other = level("other", [*range(10), *range(55, 120)], 5 - 3 * ALL.y)
-    assert error(one, other) < 1.05 * error(other) < error(one)
+    each = [error(one), error(other)]
+    assert max(each) < 0.85 * error()
+    assert error(one, other) < 1.05 * min(each)

@@ -24,7 +24,10 @@ _LEAST_CORRELATION = 0.3  # With the target level. A level below it is left out.
 _TREE_SHARE = 0.35
 _OFFSET_VARIANCE = 4.0
 _REPEAT_NOISE = 0.1
-_PRIOR_VARIANCE = 1.0
+# Prior log variances of a kernel's shared part, a level's own part, and noise. The shared ones add up
+# to about that of the data: if larger, the fit would shrink the multiples, and so uncouple the levels.
+_SHARED, _OWN, _NOISE = -2.0, -4.0, -3.0
+_MULTIPLE_VARIANCE, _LOG_VARIANCE = 0.2, 3.0  # Of the priors.
 
 
 def fit_levels(data: Dataset, seed: int = 0) -> Blend:
@@ -129,7 +132,10 @@ def _couplings(kernels: Sequence[Vector], y: Vector, level: Index) -> Vector:
     member = np.eye(levels)[level]
     agreement = (y * (level == 0)) @ (kernels[0] + kernels[-1]) @ (member * y[:, None])
     multiples = np.where(agreement < 0, -0.8, 0.8)
-    prior = np.r_[multiples, np.zeros(count - 1), -3, [-3] * count * levels]
+    prior = np.r_[
+        multiples, [_SHARED] * (count - 1), _NOISE, [_OWN] * (count - 1) * levels, [_NOISE] * levels
+    ]
+    variance = np.where(np.arange(len(prior)) < levels, _MULTIPLE_VARIANCE, _LOG_VARIANCE)
 
     def unpack(free: Vector) -> tuple[Vector, Vector, Vector, Vector]:
         multiple, shared, own = np.split(free, [levels, levels + count])
@@ -152,7 +158,7 @@ def _couplings(kernels: Sequence[Vector], y: Vector, level: Index) -> Vector:
             shared * (by_coupling @ multiple @ multiple),
             (own * by_coupling.diagonal(axis1=1, axis2=2)).ravel(),
         ]
-        away = (free - prior) / _PRIOR_VARIANCE
+        away = (free - prior) / variance
         value = y @ alpha / 2 + np.log(np.diag(factor[0])).sum() + away @ (free - prior) / 2
         return value, gradient + away
 
