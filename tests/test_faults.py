@@ -69,10 +69,14 @@ JOBS = {
 def killed_at(job, root, url, last, counted):
     """Runs in a process of its own, which is killed just before its `last` use of the workspace."""
     os.environ["PREFECT_API_URL"] = url
-    uses = count(1)
+    uses, watched = count(1), set()
 
     def hook(event, arguments):
         if event in _CHANGES and str(root) in str(arguments) and "/locks" not in str(arguments):
+            if str(arguments[0]).endswith(".log"):  # It is read as often as the machine is slow.
+                if (event, str(arguments[0])) in watched:
+                    return
+                watched.add((event, str(arguments[0])))
             counted.value = next(uses)
             if counted.value == last:
                 os.kill(os.getpid(), signal.SIGKILL)
