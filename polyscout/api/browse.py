@@ -235,7 +235,7 @@ def model_history(
 def preview(source: Source, name: str, *, workspace: Location = None, **layout: Any) -> Batch:
     """What `ingest` would read from a table."""
     options = validated(Layout, layout, "The options")
-    (prop, stored) = resolve(Workspace.open(workspace), name)
+    prop, stored = resolve(Workspace.open(workspace), name)
     return read_measurements(open_table(source, options.wanted(prop)), options, prop, stored)
 
 

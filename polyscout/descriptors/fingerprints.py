@@ -40,7 +40,7 @@ def morgan(structure: Structure) -> NDArray[np.bool_]:
 
 
 def occurrences(structure: Structure) -> Iterator[Occurrence]:
-    (mol, atoms) = with_surroundings(structure, _RADIUS + 1)
+    mol, atoms = with_surroundings(structure, _RADIUS + 1)
     output = rdFingerprintGenerator.AdditionalOutput()
     output.AllocateBitInfoMap()
     _MORGAN.GetCountFingerprint(mol, fromAtoms=atoms, additionalOutput=output)
