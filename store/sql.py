@@ -79,7 +79,7 @@ def user_query(workspace: Workspace, sql: str) -> pl.DataFrame:
             allowed = f"{_quoted(store)}, {_quoted(glob.escape(store))}"
             connection.execute(f"SET allowed_directories = [{allowed}]")
             connection.execute("SET enable_external_access = false; SET lock_configuration = true")
-            # Which numbers columns of one name.
+            # Selecting again numbers the columns that share a name.
             return pl.DataFrame(connection.sql(sql).select("*"))
     except duckdb.Error as error:
         tables = ", ".join([*TABLES, *VIEWS])

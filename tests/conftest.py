@@ -28,9 +28,8 @@ def prefect_url(tmp_path_factory):
     home = Workspace.open(tmp_path_factory.mktemp("server"))
     os.environ["PREFECT_HOME"] = str(home.folder("prefect"))
     with prefect_server(home) as url:
-        httpx.get(
-            f"{url}/health", timeout=180, trust_env=False
-        )  # It is queued until the server is up.
+        # The request is queued until the server is up.
+        httpx.get(f"{url}/health", timeout=180, trust_env=False)
         yield url
 
 

@@ -1,7 +1,6 @@
 """The verb that traces a material."""
 
 import re
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -10,9 +9,6 @@ from polyscout.errors import PolyscoutError
 from polyscout.store.lineage import trace
 from polyscout.store.properties import require
 from polyscout.store.workspace import Location, Workspace
-
-if TYPE_CHECKING:
-    pass
 
 
 def lineage(name: str, material: str, *, workspace: Location = None) -> pl.DataFrame:

@@ -22,7 +22,6 @@ from polyscout.data.output import with_results
 from polyscout.data.table import CHUNK_ROWS, ERROR, ROW, Source, Table, open_table
 from polyscout.descriptors.sets import (
     DEFAULT,
-    Described,
     DescriptorSet,
     column_names,
     descriptor_set,
@@ -86,10 +85,9 @@ def identify(source: Source, *, smiles_column: str | None = None, sheet: str | N
     return like(source, pl.concat(chunks), same_rows=True)
 
 
-def _cached(cache: Workspace, descriptors: DescriptorSet, structures: list[Structure]) -> Described:
+def _materials(structures: list[Structure]) -> pl.DataFrame:
     known = [(each.material_id, each.smiles) for each in structures]
-    materials = pl.DataFrame(known, {"material_id": str, "canonical_smiles": str}, orient="row")
-    return cached_features(cache, descriptors, materials)
+    return pl.DataFrame(known, {"material_id": str, "canonical_smiles": str}, orient="row")
 
 
 def _featurize(
@@ -97,7 +95,13 @@ def _featurize(
 ) -> pl.DataFrame:
     structures, reasons = read_structures(rows[column].cast(pl.String))
     present = [structure for structure in structures if structure]
-    parts = [_cached(cache, s, present) if cache and s.slow else s.describe(present) for s in sets]
+    if cache:
+        materials = _materials(present)
+        parts = [
+            cached_features(cache, s, materials) if s.slow else s.describe(present) for s in sets
+        ]
+    else:
+        parts = [s.describe(present) for s in sets]
     values, errors = side_by_side(parts, reasons)
     named = zip(column_names(sets), values.T.copy(), strict=True)
     columns = [pl.Series(name, numbers, nan_to_null=True) for name, numbers in named]

@@ -6,13 +6,10 @@ from collections.abc import Iterator, Sequence
 from datetime import date, time, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 from polyscout.data.columns import Wanted, matches
 from polyscout.errors import PolyscoutError
-
-if TYPE_CHECKING:
-    pass
 
 Records = Iterator[tuple[int, list[Any]]]
 _HEADER_WITHIN = 50
