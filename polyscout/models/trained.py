@@ -17,6 +17,7 @@ from polyscout.chem.notation import read_materials
 from polyscout.data.columns import Wanted, structure_column
 from polyscout.data.condition_columns import ConditionColumn, read_conditions
 from polyscout.data.conditions import as_json
+from polyscout.data.levels import Basis, named_level
 from polyscout.data.materials import row_ids
 from polyscout.data.numbers import read_features
 from polyscout.data.properties import Property
@@ -69,6 +70,11 @@ class ModelInfo(Settings):
     baseline: Scores
     calibration: Calibration
     versions: dict[str, str]
+
+    @property
+    def basis(self) -> Basis:
+        """Whether it predicts a measurement or a simulation."""
+        return named_level(self.fidelity).basis
 
     @property
     def family(self) -> str:
