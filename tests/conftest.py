@@ -2,10 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import httpx
 import pytest
-from support import SHARED, toy_table
+from support import ROOT, SHARED, succeeded, toy_table
 
 import polyscout
 from polyscout.flows.server import prefect_server
@@ -69,3 +70,32 @@ def copy_of_trained(trained, workspace):
     """The workspace of `trained`, for a test that changes it."""
     shutil.copytree(trained[0].root, workspace.root, dirs_exist_ok=True)
     return workspace
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The command `polyscout`, from a wheel in a new environment."""
+    if not shutil.which("uv"):
+        pytest.skip("uv is not on the PATH")
+    home = tmp_path_factory.mktemp("installed")
+    succeeded("uv", "build", "--out-dir", home, cwd=ROOT)
+    export = ["uv", "export", "--frozen", "--no-emit-project", "--no-hashes"]
+    succeeded(*export, "-o", home / "pins", cwd=ROOT)
+    succeeded("uv", "venv", "env", cwd=home)
+    install = ["uv", "pip", "install", "--compile-bytecode", "--python", "env"]
+    succeeded(*install, "--constraint", "pins", next(home.glob("*.whl")), cwd=home)
+    return home / "env/bin/polyscout"
+
+
+@pytest.fixture(scope="session")
+def demo(installed, tmp_path_factory):
+    """The demo as a new user runs it. It takes minutes, so its tests share one `xdist_group`."""
+    if not shutil.which("strace"):
+        pytest.skip("strace is not on the PATH")
+    home = tmp_path_factory.mktemp("demo")
+    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "signal=none", "-o", "calls"]
+    traced = [*strace, "-e", "trace=connect,bind,sendto,sendmmsg"]
+    said = succeeded(*traced, installed, "demo", cwd=home)
+    return SimpleNamespace(
+        root=home / "polyscout-workspace", said=said, network_calls=(home / "calls").read_text()
+    )

@@ -186,3 +186,10 @@ TINY_AMORPHOUS = TINY_BULK | {
 def lammps(folder, script):
     (folder / "test.in").write_text(script)
     Engine.find().run(folder / "test.in", float("inf"), Event(), lambda step: None)
+
+
+def succeeded(*command, cwd):
+    """What a command said on its standard error."""
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr

@@ -106,9 +106,10 @@ def test_an_empty_workspace_leads_to_a_first_model(workspace, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("demo")
 @in_a_browser
-def test_every_page_of_the_demo(workspace, cli, tmp_path):
-    assert "report.html" in cli("demo").stderr.splitlines()[-1]
+def test_every_page_of_the_demo(demo, workspace, tmp_path):
+    shutil.copytree(demo.root, workspace.root, dirs_exist_ok=True)
     picks = browse.campaign_progress("demo").picks
     assert picks["round"].sort().to_list() == [1, 1, 2, 2]
     assert picks["verified"].count() >= 2
