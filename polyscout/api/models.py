@@ -66,6 +66,7 @@ def train(
     recipe: RecipeSource = "default",
     fidelity: str | None = None,
     single_fidelity: bool = False,
+    borrow: bool = True,
     scale: str | None = None,
     keep_suspects: bool = False,
     validation: str | None = None,
@@ -80,6 +81,8 @@ def train(
     opened, target = _open(workspace, name, fidelity)
     if single_fidelity:
         loaded = loaded.model_copy(update={"single_fidelity": True})
+    if not borrow:
+        loaded = loaded.model_copy(update={"borrow": False})
     if keep_suspects:
         loaded = loaded.model_copy(update={"keep_suspects": True})
     if scale is not None:

@@ -82,6 +82,9 @@ def train(
     single_fidelity: Annotated[
         bool, typer.Option("--single-fidelity", help="Do not learn from other levels.")
     ] = False,
+    no_borrow: Annotated[
+        bool, typer.Option("--no-borrow", help="Do not learn from the models of other properties.")
+    ] = False,
     scale: Annotated[
         str | None, typer.Option(help="linear, log, or auto: log if the values span decades.")
     ] = None,
@@ -104,6 +107,7 @@ def train(
             recipe=recipe,
             fidelity=fidelity,
             single_fidelity=single_fidelity,
+            borrow=not no_borrow,
             scale=scale,
             keep_suspects=keep_suspects,
             validation=validation,

@@ -95,6 +95,7 @@ class Recipe(Settings):
     tuning: Tuning | None = None
     vote: PassVote | None = None
     single_fidelity: bool = False  # Leave the other levels aside, even if the model can use them.
+    borrow: bool = True  # Learn from the workspace's models of other properties, if the model can.
     validation: Validation = Validation()
 
     @field_validator("descriptors", "selection", "models", mode="before")
@@ -152,6 +153,10 @@ class Recipe(Settings):
     def uses_levels(self) -> bool:
         able = self.family == "blend" or self.models[0].kind in ("ecm", "megnet")
         return able and not self.single_fidelity
+
+    @property
+    def borrows(self) -> bool:
+        return self.borrow and self.family == "blend" and self.descriptors[0] == DEFAULT
 
 
 def load_recipe(source: RecipeSource) -> Recipe:
