@@ -128,6 +128,7 @@ def test_a_pattern_may_span_a_junction():
         (f"{STYRENE}.{NITRILE}", "need their mole fractions"),
         (f"{STYRENE}.{NITRILE}|1.2|-0.2", "fraction 2"),
         (f"{STYRENE}.{NITRILE}|nan|0.5|random", "fraction 1"),
+        (f"{STYRENE}.{NITRILE}|nan|nan|random", "fraction 1"),
         (f"{STYRENE}.{NITRILE}|60 wt%|40 mol%", "by mass and some by mole"),
         (f"{SAN}|alternating", "equal fractions"),
         (f"{SAN}|graft", "a graft"),

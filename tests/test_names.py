@@ -265,3 +265,8 @@ def test_no_published_molecule_is_lost(shared):
     for pattern in ("multifidelity/freesolv.csv", "mirror/connorcoley/**/Bradley*.csv"):
         with next(shared.glob(pattern)).open(encoding="utf-8", errors="replace") as file:
             assert {look_up(row["smiles"]) for row in csv.DictReader(file)} == {None}
+
+
+def test_a_blend_says_which_of_its_parts_is_ambiguous():
+    with pytest.raises(ValueError, match=r"PPO may be .*phenylene oxide.*leave out \|blend$"):
+        look_up("PS/PPO")

@@ -21,6 +21,7 @@ _NOT_LINEAR = {
 _FRACTION = re.compile(
     r"(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})? ?(mole?|wt\.?|weight|mass)? ?(%)?", re.IGNORECASE
 )
+_MEANT_AS_NUMBER = re.compile(r"\d|^[-+]?(nan|inf)$", re.IGNORECASE).search
 # A dot before a digit belongs to a name, such as Nylon 6.6.
 _BETWEEN_UNITS = re.compile(r"\.(?!\d)")
 
@@ -40,7 +41,7 @@ def with_amounts(written: Written, text: str) -> Written:
     """`text` is what follows the units in a cell, as in `0.6|0.4|block` or `60 wt%|40 wt%`."""
     fields = [field.strip() for field in text.rstrip("| ").split("|")]
     named = set[str]()  # A cell and a column may each name it.
-    while fields and not re.search(r"\d", fields[-1]):
+    while fields and not _MEANT_AS_NUMBER(fields[-1]):
         named |= {_architecture(word) for word in [fields.pop()] if word}
     if len(named) > 1:
         raise ValueError(f"it is called both {' and '.join(sorted(named))}; keep one")

@@ -126,7 +126,13 @@ def _blend(text: str) -> Meaning | None:
         return None
     if isinstance(parts[0], Polymer) and len(set(parts)) == 1:
         return parts[0]
-    return mixed([_component(piece, number) for number, piece in enumerate(pieces, 1)], "blend")
+    note = "; ".join(
+        f"{piece.strip()} may be {' or '.join(each.name for each in part.choices)}"
+        for piece, part in zip(pieces, parts, strict=True)
+        if isinstance(part, Unclear) and part.choices
+    )
+    units = [_component(piece, number) for number, piece in enumerate(pieces, 1)]
+    return mixed(units, "blend", note)
 
 
 def _grade_of_family(text: str) -> Unclear | None:

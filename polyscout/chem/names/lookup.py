@@ -39,7 +39,7 @@ def _read(text: str) -> Meaning | None:
         "looks like a polymer's abbreviation, but is not a known one; "
         "write the full name or the repeat unit"
     )
-    if isinstance(meaning, Polymer):
+    if isinstance(meaning, Polymer) or "/" in text:  # In a SMILES, a slash needs a double bond.
         return meaning
     return Unclear(f"{meaning.reason}. If it is a molecule's SMILES, write {_as_molecule(text)}")
 
