@@ -86,7 +86,7 @@ def rebuild_flow(workspace: Workspace, folder: Path) -> Path:
     # Without the lost rows, it matches no state that the data were ever in.
     state = "" if len(lost) else info.data_state
     level, *others = (current_name(workspace, each) for each in (info.fidelity, *info.other_levels))
-    target = Target(info.prop, level, info.best_level, tuple(others), state)
+    target = Target(info.prop, level, info.best_level, tuple(others), state, info.basis)
     data = tasks.load_training_set(workspace, target, info.recipe)
     return train_on(workspace, target, info.recipe, data.of_measurements(ids_of(kept))).folder
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from polyscout import progress
+from polyscout.data.levels import Basis
 from polyscout.data.properties import MIN_MATERIALS, Property
 from polyscout.descriptors.sets import DEFAULT, column_names, side_by_side
 from polyscout.errors import PolyscoutError
@@ -16,7 +17,7 @@ from polyscout.models.recipe import Recipe
 from polyscout.models.trained import ModelInfo
 from polyscout.store.embeddings import ready_sets
 from polyscout.store.features import cached_features, feature_matrix, given_set
-from polyscout.store.levels import level_sizes, training_level
+from polyscout.store.levels import find_level, level_sizes, training_level
 from polyscout.store.properties import require
 from polyscout.store.records import data_state
 from polyscout.store.sql import select
@@ -37,6 +38,7 @@ class Target:
     best_level: bool
     other_levels: tuple[str, ...]
     data_state: str
+    basis: Basis | None = None  # Of the level, as the workspace records it.
 
 
 def current_state(workspace: Workspace, name: str) -> str:
@@ -49,7 +51,8 @@ def find_target(workspace: Workspace, name: str, fidelity: str | None = None) ->
     level, sizes = training_level(workspace, prop, fidelity), level_sizes(workspace, prop)
     others = tuple(k for k, size in sizes.items() if k != level and size >= _LEAST_OF_OTHER_LEVEL)
     state = current_state(workspace, prop.name)
-    return Target(prop, level, level == training_level(workspace, prop, None), others, state)
+    is_best = level == training_level(workspace, prop, None)
+    return Target(prop, level, is_best, others, state, find_level(workspace, prop, level).basis)
 
 
 def target_like(workspace: Workspace, name: str, info: ModelInfo) -> Target:

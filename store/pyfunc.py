@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from polyscout.data.shown import Shown
 from polyscout.data.table import ERROR
 from polyscout.models.predictor import Predictor
 from polyscout.models.trained import load_model
@@ -26,7 +25,7 @@ class RegisteredModel:
         table = model.open_candidates(source)
         predictor = Predictor.for_table(self.folder, table, None)
         rows = pl.concat(map(predictor, table.chunks())).rename({ERROR: "error"})
-        return Shown.as_stored(model.info.prop).predictions(rows).to_pandas()
+        return model.info.as_stored.predictions(rows).to_pandas()
 
 
 def _load_pyfunc(data_path: str) -> RegisteredModel:

@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from polyscout import progress
-from polyscout.data.shown import Shown
 from polyscout.errors import PolyscoutError
 from polyscout.interpret.card import write_card
 from polyscout.models.dataset import Dataset
@@ -111,6 +110,7 @@ def evaluate(
     info = ModelInfo(
         prop=fitted_to.modelled,
         fidelity=target.fidelity,
+        level_basis=target.basis,
         best_level=target.best_level,
         other_levels=dict(
             lower.group_by("fidelity").agg(pl.col("material_id").n_unique()).sort("fidelity").rows()
@@ -145,9 +145,7 @@ def register_model(
         table.write_parquet(draft / OUT_OF_FOLD)
         training = TrainingSet.of(data)
         training.save(draft)
-        write_card(
-            draft, model, training, table, source_credits(workspace), Shown.as_stored(info.prop)
-        )
+        write_card(draft, model, training, table, source_credits(workspace), info.as_stored)
         publish(draft, folder)
     tracker, promoted = Tracker(workspace), may_be_champion(workspace, folder)
     tags = {"model_id": folder.name, "prefect_flow_run_id": flow_run_id()}

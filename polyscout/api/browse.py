@@ -154,7 +154,7 @@ def candidates(
                   ORDER BY prediction {"ASC" if minimize else "DESC"}, row LIMIT ?"""
         opened = Workspace.open(workspace)
         screened = select(opened, "SELECT model_id FROM screens WHERE screen_id = ?", screen_id)
-        shown = showing(read_info(model_folder(opened, screened["model_id"][0])).prop)
+        shown = read_info(model_folder(opened, screened["model_id"][0])).shown()
         limits = shown.stored(low), shown.stored(high)
         rows = select(opened, sql, screen_id, *limits, view.in_domain, patience)
         rows = shown.predictions(rows.unique("material_id", keep="first", maintain_order=True))

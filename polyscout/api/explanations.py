@@ -15,7 +15,7 @@ from polyscout.data.condition_columns import At, check_known
 from polyscout.data.conditions import as_json
 from polyscout.data.materials import note_ends
 from polyscout.data.output import write_table
-from polyscout.data.shown import Shown, showing
+from polyscout.data.shown import Shown
 from polyscout.data.table import ROW, Source, Table
 from polyscout.errors import PolyscoutError
 from polyscout.interpret import explanation_plots as plots
@@ -57,7 +57,7 @@ def explain(
     opened = Workspace.open(workspace)
     home = model_in_use(opened, name)
     model, training = load_model(home), TrainingSet.load(home)
-    shown = showing(model.info.prop, unit)
+    shown = model.info.shown(unit)
     check_known(at or {}, [model.info.prop])
     conditions = pl.DataFrame()
     if source is None:

@@ -22,8 +22,7 @@ from polyscout.data.columns import structure_column
 from polyscout.data.condition_columns import At, check_known
 from polyscout.data.materials import identify_all, names_of, noting_ends
 from polyscout.data.output import with_results
-from polyscout.data.properties import Property
-from polyscout.data.shown import Shown, fits, showing
+from polyscout.data.shown import Shown, fits
 from polyscout.data.table import CHUNK_ROWS, ERROR, ROW, Source, Table, open_table
 from polyscout.descriptors.sets import (
     DEFAULT,
@@ -34,11 +33,13 @@ from polyscout.descriptors.sets import (
     side_by_side,
 )
 from polyscout.errors import PolyscoutError
+from polyscout.models.known import with_known
 from polyscout.models.predictor import Predictor
-from polyscout.models.trained import load_model, read_info
+from polyscout.models.trained import ModelInfo, load_model, read_info
 from polyscout.parallel import parallel_map
 from polyscout.store.embeddings import ready_sets
 from polyscout.store.features import cached_features
+from polyscout.store.known import standing_values
 from polyscout.store.workspace import Location, Workspace
 
 _MOST_NEIGHBOURS = 20
@@ -182,27 +183,45 @@ def featurize(
     return like(source, pl.concat(chunks), same_rows=True)
 
 
-def _predict(predictor: Predictor, shown: Shown, rows: pl.DataFrame) -> pl.DataFrame:
-    found = predictor(rows)
-    if predictor.structures:
-        names = names_of(found["material_id"], rows[predictor.structures])
-        found = found.select(pl.exclude(ERROR), names, ERROR)
-    return shown.predictions(found.drop("material_id"))
+def _results(
+    jobs: Sequence[tuple[Predictor, Shown]], workspace: Workspace | None, rows: pl.DataFrame
+) -> list[pl.DataFrame]:
+    """The columns of `predict`, for each job. Without a workspace, nothing is `known`."""
+    found, stored = [predictor(rows) for predictor, _ in jobs], None
+    if workspace:
+        ids = pl.concat(each["material_id"] for each in found)
+        stored = standing_values(workspace, [shown.prop.name for _, shown in jobs], ids)
+    results = []
+    for (predictor, shown), each in zip(jobs, found, strict=True):
+        result = with_known(each, load_model(predictor.folder).info, stored)
+        if predictor.structures:
+            names = names_of(result["material_id"], rows[predictor.structures])
+            result = result.select(pl.exclude(ERROR), names, ERROR)
+        results.append(shown.predictions(result.drop("material_id")))
+    return results
 
 
-def _predict_several(jobs: list[tuple[Predictor, Shown]], rows: pl.DataFrame) -> pl.DataFrame:
+def _predict(
+    job: tuple[Predictor, Shown], workspace: Workspace | None, rows: pl.DataFrame
+) -> pl.DataFrame:
+    return _results([job], workspace, rows)[0]
+
+
+def _predict_several(
+    jobs: list[tuple[Predictor, Shown]], workspace: Workspace | None, rows: pl.DataFrame
+) -> pl.DataFrame:
     """A row for each row and property, with those of one input row together."""
     row, job = np.divmod(np.arange(len(rows) * len(jobs)), len(jobs))
     names = pl.Series("property", [shown.prop.name for _, shown in jobs])[job]
-    results = pl.concat((_predict(*each, rows) for each in jobs), how="diagonal")
+    results = pl.concat(_results(jobs, workspace, rows), how="diagonal")
     results = results[job * len(rows) + row].insert_column(0, names)
     return joined(lambda _: results, rows[row]).with_columns(names)
 
 
-def _each_shown(props: list[Property], unit: str | None) -> list[Shown]:
+def _each_shown(infos: list[ModelInfo], unit: str | None) -> list[Shown]:
     """`unit` is for the properties that it fits, and must fit one."""
-    fitting = [prop for prop in props if unit and fits(unit, prop)] or props
-    return [showing(prop, unit if prop in fitting else None) for prop in props]
+    fitting = [info.prop for info in infos if unit and fits(unit, info.prop)]
+    return [info.shown(unit if info.prop in fitting or not fitting else None) for info in infos]
 
 
 def predict_chunks(
@@ -223,7 +242,7 @@ def predict_chunks(
     if not names:
         raise PolyscoutError("The list of properties is empty. Name at least one.")
     folders = [model_in_use(opened, each) for each in names]
-    shown = _each_shown([read_info(folder).prop for folder in folders], unit)
+    shown = _each_shown([read_info(folder) for folder in folders], unit)
     check_known(at or {}, [each.prop for each in shown])
     table = load_model(folders[0]).open_candidates(as_table(source), smiles_column, sheet)
     predictors = [
@@ -238,8 +257,9 @@ def predict_chunks(
 
         draw_curves(jobs, table, Path(plot).expanduser())
     if isinstance(name, str):
-        return map_rows(table, partial(_predict, *jobs[0]), structures=structures)
-    return _map_chunks(partial(_predict_several, jobs), noting_ends(table.chunks(), structures))
+        return map_rows(table, partial(_predict, jobs[0], opened), structures=structures)
+    chunks = noting_ends(table.chunks(), structures)
+    return _map_chunks(partial(_predict_several, jobs, opened), chunks)
 
 
 def predict(
@@ -254,8 +274,8 @@ def predict(
     sheet: str | None = None,
     workspace: Location = None,
 ) -> Any:
-    """Add `prediction`, its 90% interval `lower` to `upper`, their `unit`, `in_domain`, and some
-    of the nearest training materials.
+    """Add `prediction`, its 90% interval `lower` to `upper`, their `unit`, `basis` and `level`,
+    `in_domain`, the stored value that is `known`, and some of the nearest training materials.
 
     A list of properties gives a row for each input row and `property`.
 

@@ -12,7 +12,6 @@ from polyscout.api.upkeep import model_in_use
 from polyscout.campaigns.settings import Filters, ScreenSettings
 from polyscout.data.condition_columns import At, check_known
 from polyscout.data.output import with_results
-from polyscout.data.shown import showing
 from polyscout.data.table import Source
 from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
@@ -64,7 +63,7 @@ def screen(
     model = load_model(folder)
     limited_props = [read_info(champion(opened, each)).prop for each in settings.filters.limits]
     check_known(settings.at, [model.info.prop, *limited_props])
-    shown, source = showing(model.info.prop, unit), as_table(source)
+    shown, source = model.info.shown(unit), as_table(source)
     if passing and not model.info.recipe.vote:
         raise PolyscoutError("--passing needs a model whose recipe has a vote, such as huang2023.")
     # A bad file is refused before the server starts.
@@ -73,8 +72,8 @@ def screen(
         from polyscout.flows.screen import run_screen
 
         report = run_screen(opened, folder, source, settings)
-    hits = shown.predictions(with_results(report.hits, pl.DataFrame(), reserved=["unit"]))
-    return replace(report, hits=like(source, hits))
+    hits = with_results(report.hits, pl.DataFrame(), reserved=["unit", "basis", "level"])
+    return replace(report, hits=like(source, shown.predictions(hits)))
 
 
 def _check_filters(workspace: Workspace, name: str, filters: Filters) -> None:

@@ -7,13 +7,14 @@ import math
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polyscout.data.conditions import in_words
+from polyscout.data.levels import Basis
 from polyscout.data.properties import Property
 from polyscout.data.unit_spelling import looks_like_unit, temperature_scale
 from polyscout.data.units import conversion, convertible, is_temperature, is_unit
@@ -41,15 +42,21 @@ class Shown:
     unit: str
     factor: float = 1.0
     offset: float = 0.0
+    # What the values are of, if they are all of one level, as a model's are.
+    level: str | None = None
+    basis: Basis | None = None
 
     @classmethod
     def as_stored(cls, prop: Property) -> "Shown":
         return cls(prop, prop.unit)
 
+    def at_level(self, level: str, basis: Basis) -> "Shown":
+        return replace(self, level=level, basis=basis)
+
     def like(self, other: Property) -> "Shown":
         """Another definition of the property, in this unit if it can be."""
         unit = self.unit if convertible(other.unit, self.unit) else other.unit
-        return Shown(other, unit, *conversion(other.unit, unit))
+        return Shown(other, unit, *conversion(other.unit, unit), self.level, self.basis)
 
     @property
     def converts(self) -> bool:
@@ -146,12 +153,20 @@ class Shown:
         return _with_unit(rows, [*values, *spreads], self.unit, column)
 
     def predictions(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """A model's results, with the values of any nearest training materials."""
-        nearest = [name for name in rows.columns if re.fullmatch(r"neighbour_\d+_value", name)]
+        """A model's results with their `unit`, `basis` and `level`. The values that are known, and
+        those of any nearest training materials, are converted too."""
+        beside = [name for name in rows.columns if re.fullmatch(r"known|neighbour_\d+_value", name)]
         if conditions := self.prop.conditions:
             stored = (c for c in rows if re.fullmatch(r"(neighbour_\d+_)?conditions", c.name))
             rows = rows.with_columns(in_words(column, conditions) for column in stored)
-        return self.table(self.converted(rows, nearest), INTERVAL)
+        return self.with_basis(self.table(self.converted(rows, beside), INTERVAL), "prediction")
+
+    def with_basis(self, rows: pl.DataFrame, values: str, after: str = "unit") -> pl.DataFrame:
+        """With `basis` and `level` in the rows that have `values`."""
+        filled, at = pl.when(pl.col(values).is_not_null()), rows.get_column_index(after) + 1
+        facts = {"basis": self.basis, "level": self.level}
+        added = (filled.then(pl.lit(fact, pl.String)).alias(name) for name, fact in facts.items())
+        return rows.select(pl.nth(range(at)), *added, pl.nth(range(at, rows.width)))
 
     def scaled_table(
         self,

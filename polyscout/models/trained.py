@@ -21,6 +21,7 @@ from polyscout.data.levels import Basis, named_level
 from polyscout.data.materials import row_ids
 from polyscout.data.numbers import read_features
 from polyscout.data.properties import Property
+from polyscout.data.shown import Shown, showing
 from polyscout.data.table import ERROR, Source, Table, open_table
 from polyscout.descriptors.mol2vec import Embedding
 from polyscout.descriptors.sets import DescriptorSet, column_names, descriptor_set, side_by_side
@@ -53,6 +54,7 @@ _UNDEFINED = "the model has no finite value here; use another model"
 class ModelInfo(Settings):
     prop: Property
     fidelity: str
+    level_basis: Basis | None = None  # As the workspace recorded it. Read `basis`.
     best_level: bool = True  # The level was the best one, so retraining may move to a better one.
     other_levels: dict[str, int] = Field(default_factory=dict)  # Their numbers of materials.
     data_state: str = ""  # Changes whenever the measurements of the property do.
@@ -73,8 +75,17 @@ class ModelInfo(Settings):
 
     @property
     def basis(self) -> Basis:
-        """Whether it predicts a measurement or a simulation."""
-        return named_level(self.fidelity).basis
+        """Whether it predicts a measurement or a simulation. An older model has only the name."""
+        return self.level_basis or named_level(self.fidelity).basis
+
+    def shown(self, unit: str | None = None) -> Shown:
+        """How the user reads its values: in `unit` or a preferred one, and with their basis."""
+        return showing(self.prop, unit).at_level(self.fidelity, self.basis)
+
+    @property
+    def as_stored(self) -> Shown:
+        """The same in the property's own unit, for whatever is kept or served."""
+        return Shown.as_stored(self.prop).at_level(self.fidelity, self.basis)
 
     @property
     def family(self) -> str:
