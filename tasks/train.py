@@ -17,6 +17,7 @@ from polyscout.models.dataset import Dataset
 from polyscout.models.evaluation import calibrate, gather, mean_baseline, out_of_fold, score
 from polyscout.models.fitted import Estimate
 from polyscout.models.fitting import examined, examined_together, fit_and_predict, fit_recipe
+from polyscout.models.kinds import learned_kinds
 from polyscout.models.pipeline import PipelineModel
 from polyscout.models.recipe import Recipe
 from polyscout.models.skill import has_skill, warn_if_no_skill
@@ -129,6 +130,7 @@ def evaluate(
         scores=score(table),
         baseline=mean_baseline(data, folds),
         calibration=calibrate(data, estimate),
+        kinds=tuple(sorted(learned_kinds(pl.concat([fitted_to.rows, lower])["material_id"]))),
         versions=versions | {name: version(name) for name in _PACKAGES},
     )
     return info, table

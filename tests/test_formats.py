@@ -23,7 +23,7 @@ def test_a_workspace_of_each_format_opens_whole(workspace, number):
     assert polyscout.export("stiffness")["value"].to_list() == expected["values"]
     assert polyscout.predict("stiffness", expected["smiles"])[
         "prediction"
-    ].to_list() == pytest.approx(expected["predictions"], rel=0.05)
+    ].to_list() == pytest.approx(expected["predictions"], rel=1e-6)
     assert (
         polyscout.simulate(
             "chain-tc", ["*CC*"], preset="quick", settings=expected["settings"], lammps="false"

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from polyscout.models.dataset import Index, Matrix, Vector
 from polyscout.models.fitted import BLOCK_ROWS, Estimate, Fitted, Materials
-from polyscout.models.neighbours import Neighbours, novelty
+from polyscout.models.neighbours import Neighbours
 
-TREE_DEPTH = 5
+TREE_DEPTH = 5  # Of new trees. Saved ones tell theirs by their shape.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Blend(Fitted):
         for start in range(0, len(x), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
             similarity = self.neighbours.similarity(x[block])
-            value[block], novel[block] = self._value(x[block], similarity), novelty(similarity)
+            value[block] = self._value(x[block], similarity)
+            novel[block] = self.neighbours.novelty(similarity)
         return Estimate(value, novel, self.neighbours.in_range(x), value[:, None])
 
     def save(self, folder: Path) -> None:
@@ -80,11 +81,11 @@ def _weighted(similarity: Matrix, alpha: Vector) -> Vector:
 
 @njit(cache=True, nogil=True, boundscheck=True)
 def _sum_trees(x: Matrix, column: Index, value: Matrix, leaf: Vector) -> Vector:
-    result = np.zeros(len(x))
+    result, depth = np.zeros(len(x)), round(np.log2(leaf.shape[1]))
     for tree in range(len(leaf)):
         for row in range(len(x)):
             node = 0
-            for _ in range(TREE_DEPTH):
+            for _ in range(depth):
                 node = 2 * node + 1 + (x[row, column[tree, node]] >= value[tree, node])
             result[row] += leaf[tree, node - column.shape[1]]
     return result

@@ -39,6 +39,9 @@ class Calibration(Settings):
     sigmas: float = _NORMAL_WIDTH
     measured_sigmas: float = _NORMAL_WIDTH
     all_mixed: bool = False  # For lack of homopolymers, they too take that width.
+    # A model that was saved without these two gets the defaults, so those never change.
+    reach: float = 4.0
+    doubt_sigmas: float = NormalDist().inv_cdf(0.95)  # A half-width over `Estimate.doubt`.
 
     @classmethod
     def fit(
@@ -93,6 +96,8 @@ class Calibration(Settings):
             slopes=tuple(slopes),
             half_width=_conformal_quantile(scores[telling], exact[telling], curves),
             max_novelty=np.quantile(estimate.novelty, _FAMILIAR_SHARE),
+            reach=_REACH,
+            doubt_sigmas=_NORMAL_WIDTH,
         )
 
     def half_widths(self, estimate: Estimate) -> Vector:
@@ -104,10 +109,10 @@ class Calibration(Settings):
     def _widths(self, estimate: Estimate) -> tuple[Vector, Vector]:
         """A part of each half-width, and what `sigmas` multiplies for the rest."""
         drivers = np.column_stack([estimate.novelty, estimate.value])
-        standard = np.clip((drivers - self.centre) / self.spread, -_REACH, _REACH)
+        standard = np.clip((drivers - self.centre) / self.spread, -self.reach, self.reach)
         plain = self.half_width * np.exp((standard * self.slopes).sum(axis=1))
         share = (estimate.sigma > 0) * np.maximum(estimate.mixed, self.all_mixed)
-        return (1 - share) * plain + _NORMAL_WIDTH * estimate.doubt, share * estimate.sigma
+        return (1 - share) * plain + self.doubt_sigmas * estimate.doubt, share * estimate.sigma
 
     def in_domain(self, estimate: Estimate) -> NDArray[np.bool_]:
         return (estimate.novelty <= self.max_novelty) & estimate.in_range

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from polyscout.models.dataset import Index, Matrix, Vector
 from polyscout.models.fitted import BLOCK_ROWS, Estimate, Fitted, Materials
-from polyscout.models.neighbours import Neighbours, additive, novelty
+from polyscout.models.neighbours import Neighbours, additive
 
 MATERIAL_KERNELS = ("any", "similar", "additive", "same")
 CONDITION_KERNELS = ("any", "linear", "smooth")
@@ -109,7 +109,8 @@ class Conditioned(Fitted):
             (_, line, curve), variance = paired(sums, number), self.variances[number]
             pull = variance[0] * self.levels + variance[1] * line + variance[2] * curve
             value += np.einsum("rm,rm->r", kernel, pull[which])
-        return value, np.sqrt(1 - (1 - novelty(similarity) ** 2) * self._familiar(distinct)[which])
+        known = 1 - self.neighbours.novelty(similarity) ** 2
+        return value, np.sqrt(1 - known * self._familiar(distinct)[which])
 
     def _familiar(self, conditions: Vector) -> Vector:
         """The smooth kernel to the nearest training row. A value between two that were measured,

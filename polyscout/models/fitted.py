@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from polyscout.chem.material import Material
 from polyscout.models.dataset import Index, Matrix, Vector
-from polyscout.models.neighbours import Neighbours, novelty
+from polyscout.models.neighbours import Neighbours
 from polyscout.selection.rows import some_rows
 
 BLOCK_ROWS = 256  # So that a block's similarities stay in the processor's cache.
@@ -80,5 +80,6 @@ class Fitted(ABC):
     def estimate(self, x: NDArray[Any], materials: Materials = ()) -> Estimate:
         members, points = self.members(x, materials), self.space(x)
         blocks = (points[start : start + BLOCK_ROWS] for start in range(0, len(x), BLOCK_ROWS))
-        novel = np.concatenate([novelty(self.neighbours.similarity(block)) for block in blocks])
+        similarities = map(self.neighbours.similarity, blocks)
+        novel = np.concatenate([self.neighbours.novelty(each) for each in similarities])
         return Estimate(members.mean(axis=1), novel, self.neighbours.in_range(points), members)

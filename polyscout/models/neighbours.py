@@ -17,10 +17,7 @@ from numpy.typing import NDArray
 from polyscout.models.dataset import Index, Matrix, Vector
 
 _LENGTH_SCALE = 1.5
-_ENVIRONMENT_SHARE = np.float32(0.2)
-_NEAREST = 3
 SCALED_LINEAR, RAW_LINEAR = 1.2, 0.55  # The weights of the two halves of `additive`.
-_LIMIT = 8.0  # Standard deviations; beyond it a single descriptor would swamp the rest.
 
 
 def is_environment(names: Sequence[str]) -> NDArray[np.bool_]:
@@ -41,6 +38,12 @@ class Neighbours:
     weight: Matrix
     points: Matrix  # Dense columns by training materials.
     counts: Matrix  # Sparse columns by training materials.
+    # The rest are saved too. A model that was saved without them gets these defaults, so to try
+    # another value, pass it in `fit`.
+    limit: float = 8.0  # Standard deviations; beyond it a single descriptor would swamp the rest.
+    environment_share: float = 0.2  # Of the similarity, lost where no environment is shared.
+    nearest: int = 3  # Training materials that the novelty is judged by.
+    scaled_linear: float = 1.2  # The weight of the first half of `additive`.
 
     @classmethod
     def fit(cls, x: Matrix, names: Sequence[str], importance: Vector | None = None) -> "Neighbours":
@@ -56,9 +59,11 @@ class Neighbours:
         weight = np.sqrt(share / max(share.sum(), 1e-12)) / _LENGTH_SCALE
         scaling = [roots.mean(axis=0), np.where(varies, roots.std(axis=0) + 1e-30, 1), weight]
         centre, spread, weight = (part.astype(np.float32) for part in scaling)
-        return cls(
-            dense, sparse, fill, low - margin, high + margin, centre, spread, weight, x, x
-        ).against(x)
+        ranges = fill, low - margin, high + margin
+        unplaced = cls(
+            dense, sparse, *ranges, centre, spread, weight, x, x, scaled_linear=SCALED_LINEAR
+        )
+        return unplaced.against(x)
 
     def against(self, x: Matrix) -> "Neighbours":
         """The same measure, with these materials as those to compare with."""
@@ -77,7 +82,8 @@ class Neighbours:
     def load(cls, folder: Path) -> tuple["Neighbours", dict[str, NDArray[Any]]]:
         with np.load(folder / "model.npz", allow_pickle=False) as file:
             arrays = dict(file)
-        return cls(*(arrays.pop(field.name) for field in fields(cls))), arrays
+        own = {each.name: arrays.pop(each.name) for each in fields(cls) if each.name in arrays}
+        return cls(**{key: it if it.ndim else it.item() for key, it in own.items()}), arrays
 
     def bounded(self, x: Matrix) -> Matrix:
         """All columns, with the dense ones filled and held within the domain's range."""
@@ -94,7 +100,7 @@ class Neighbours:
         """The dense columns as the distance takes them."""
         with np.errstate(over="ignore"):
             standard = np.clip(
-                (_signed_root(self.filled(x)) - self.centre) / self.spread, -_LIMIT, _LIMIT
+                (_signed_root(self.filled(x)) - self.centre) / self.spread, -self.limit, self.limit
             )
         return np.ascontiguousarray(standard * self.weight)
 
@@ -104,7 +110,14 @@ class Neighbours:
 
     def similarity(self, x: Matrix) -> Matrix:
         """From 0 to 1, for each row against each training material."""
-        return _similarity(self.scaled(x), x, self.sparse, self.points, self.counts, self._totals)
+        others = self.points, self.counts, self._totals
+        return _similarity(
+            self.scaled(x), x, self.sparse, *others, np.float32(self.environment_share)
+        )
+
+    def novelty(self, similarity: Matrix) -> Vector:
+        """The root of one less the mean similarity of the nearest training materials."""
+        return novelty(similarity, self.nearest)
 
     @cached_property
     def _totals(self) -> Matrix:
@@ -114,7 +127,7 @@ class Neighbours:
 def additive(neighbours: Neighbours, x: Matrix, centre: Vector, scale: Vector) -> Vector:
     """What a linear kernel takes: the dense columns as the distance has them, and as they are."""
     plain = ((neighbours.bounded(x) - centre) * scale)[:, neighbours.dense]
-    return np.hstack([SCALED_LINEAR * neighbours.scaled(x), plain])
+    return np.hstack([neighbours.scaled_linear * neighbours.scaled(x), plain])
 
 
 def column_medians(x: Matrix) -> Matrix:
@@ -127,7 +140,13 @@ def _signed_root(values: Matrix) -> Matrix:
 
 @njit(cache=True, fastmath={"contract", "nsz", "arcp", "afn"}, nogil=True, error_model="numpy")
 def _similarity(
-    scaled: Matrix, x: Matrix, sparse: Index, points: Matrix, counts: Matrix, totals: Matrix
+    scaled: Matrix,
+    x: Matrix,
+    sparse: Index,
+    points: Matrix,
+    counts: Matrix,
+    totals: Matrix,
+    environment_share: np.float32,
 ) -> Matrix:
     # Row by row, so that a result does not depend on the batch that it is in.
     size, one = points.shape[1], np.float32(1)
@@ -151,18 +170,17 @@ def _similarity(
             union = total + totals[other] - shared[other]
             overlap = shared[other] / union if union > 0 else one
             out[other] = np.sqrt(out[other])
-            shared[other] = (one + out[other]) * (one - _ENVIRONMENT_SHARE * (one - overlap))
+            shared[other] = (one + out[other]) * (one - environment_share * (one - overlap))
         for other in range(size):
             out[other] = shared[other] * np.exp(-out[other])
     return result
 
 
 @njit(cache=True, nogil=True)
-def novelty(similarity: Matrix) -> Vector:
-    """The root of one less the mean similarity of the three nearest training materials."""
+def novelty(similarity: Matrix, count: int) -> Vector:
     result = np.empty(len(similarity))
     for row in range(len(similarity)):
-        nearest, weakest = np.zeros(_NEAREST), np.int64(0)
+        nearest, weakest = np.zeros(count), np.int64(0)
         for value in similarity[row]:
             if value > nearest[weakest]:
                 nearest[weakest] = value

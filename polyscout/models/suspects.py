@@ -15,7 +15,7 @@ import polars as pl
 from polyscout.data.properties import Property
 from polyscout.data.units import conversion, is_temperature
 from polyscout.models.dataset import Dataset, Mask, Vector
-from polyscout.models.neighbours import novelty
+from polyscout.models.neighbours import Neighbours, novelty
 from polyscout.models.referee import Expectation, Referee, referees, usual_size
 from polyscout.models.scales import is_far_from_zero, spans_decades
 
@@ -153,7 +153,8 @@ def _wide_factors(block: Dataset, referee: Referee, expected: Vector) -> Vector:
     """A row is at the frontier if it is unlike the others, or outdoes a forecast that was extreme."""
     low, high = np.quantile(expected, [_FRONTIER_SHARE, 1 - _FRONTIER_SHARE])
     foreseen = np.where(block.y > expected, expected >= high, expected <= low)
-    novel = novelty(referee.similarity * ~np.eye(len(expected), dtype=np.bool_))
+    to_others = referee.similarity * ~np.eye(len(expected), dtype=np.bool_)
+    novel = novelty(to_others, Neighbours.nearest)
     unlike = novel >= np.quantile(novel, 1 - _NOVEL_SHARE)
     return np.where(foreseen | unlike, _FRONTIER_FACTOR, _WIDE_FACTOR)
 

@@ -71,6 +71,7 @@ class ModelInfo(Settings):
     scores: Scores
     baseline: Scores
     calibration: Calibration
+    kinds: tuple[str, ...] = ()  # Its `learned_kinds`; a model of format 1 lacks them.
     versions: dict[str, str]
 
     @property
@@ -251,4 +252,5 @@ def load_model(folder: Path) -> Model:
     fitted = kind.load(folder)
     if sets:
         fitted = Mixed.around(fitted, sets, Rule.of(info.prop), info.baseline.rmse, folder)
-    return Model(info, fitted, sets, learned_kinds(training_rows(folder)["material_id"]))
+    kinds = info.kinds or learned_kinds(training_rows(folder)["material_id"])
+    return Model(info, fitted, sets, frozenset(kinds))

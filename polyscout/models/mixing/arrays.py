@@ -26,7 +26,8 @@ def _rebuilt(hint: Any, name: str, arrays: dict[str, Any]) -> Any:
     if not records:
         return arrays[name] if arrays[name].ndim else arrays[name].item()
     kind = records[str(arrays[name])]
-    hints = get_type_hints(kind).items()
+    # A field that is newer than the file keeps its default.
+    hints = [each for each in get_type_hints(kind).items() if f"{name}.{each[0]}" in arrays]
     return kind(**{field: _rebuilt(own, f"{name}.{field}", arrays) for field, own in hints})
 
 
@@ -34,6 +35,6 @@ def save_record(record: Any, path: Path) -> None:
     np.savez_compressed(path, allow_pickle=False, **_flat(record, "record"))
 
 
-def load_record(kind: type, path: Path) -> Any:
+def load_record(kind: Any, path: Path) -> Any:
     with np.load(path, allow_pickle=False) as file:
         return _rebuilt(kind, "record", dict(file))

@@ -21,9 +21,6 @@ from polyscout.models.mixing.rules import Rule
 # Three terms that all architectures share, one for alternation, and three each for blocks and
 # blends. These are the signs that they take when the two units change places.
 SIGNS = np.array([1, -1, 1, 1, 1, -1, 1, 1, -1, 1])
-_PURITY = 16  # This power of a mole fraction is 1 for a homopolymer, and 0.01 at three quarters.
-_END_DOUBT = 0.25  # Of the spread: a unit's own value is extrapolated from its copolymers.
-_SAME_LENGTH = 0.5  # The share of a unit's own variance that belongs to its length.
 
 
 def shapes(pairs: Pairs) -> Vector:
@@ -38,7 +35,8 @@ def unit_covariance(likeness: Likeness, left: Units, right: Units) -> Vector:
     kernels = likeness.kernels(left, right)
     same = kernels.pop("same")
     same_length = left.repeats[:, None] == right.repeats
-    return np.asarray(1 + sum(kernels.values()) + 0.1 * same * (1 + _SAME_LENGTH * same_length))
+    own = likeness.own_variance * same * (1 + likeness.same_length * same_length)
+    return np.asarray(1 + sum(kernels.values()) + own)
 
 
 class Weights(NamedTuple):
@@ -86,6 +84,11 @@ class Factors:
     noise: float
     measured: NDArray[np.str_]  # The ids of the units that were measured alone,
     measured_variance: float  # and by how much the fit misses those rows.
+    # This power of a mole fraction is 1 for a homopolymer, and 0.01 at three quarters.
+    purity_power: int = 16
+    end_doubt: float = (
+        0.25  # Of the spread: a unit's own value is extrapolated from its copolymers.
+    )
 
     def ends(self, units: Units) -> Vector:
         """The value of each unit's homopolymer."""
@@ -96,7 +99,7 @@ class Factors:
         """Each row's departure from the rule, and the standard deviation of a measurement of it."""
         mixes, pairs = parts.mixes, parts.mixes.pairs
         across = unit_covariance(self.likeness, parts.units, self.units)
-        terms, purity = shapes(pairs), mixes.mole**_PURITY
+        terms, purity = shapes(pairs), mixes.mole**self.purity_power
         given, fits = ((ends - self.centre) / self.spread)[mixes.unit], []
         for alpha, *weights in zip(self.alpha, *self.weights, strict=True):
             numbers = across @ alpha
@@ -109,7 +112,7 @@ class Factors:
         value += mixes.by_row((at >= 0) * (terms * self.remainders[at]).sum(axis=1))
         unknown = self.end_variance * self._unexplained(parts.units, across)
         is_measured = np.isin(parts.units.ids, self.measured)
-        of_ends = np.where(is_measured, self.measured_variance, _END_DOUBT**2)
+        of_ends = np.where(is_measured, self.measured_variance, self.end_doubt**2)
         variance = (
             self.noise
             + np.var(fits, axis=0, ddof=1)

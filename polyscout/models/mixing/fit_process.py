@@ -13,7 +13,6 @@ from polyscout.models.fit_blend import importance
 from polyscout.models.mixing.likeness import Likeness
 from polyscout.models.mixing.parts import Parts
 from polyscout.models.mixing.process import (
-    OFFSET_VARIANCE,
     OWN_KERNELS,
     SHARED_KERNELS,
     Frame,
@@ -143,7 +142,7 @@ def _tuned(prior: Process, rows: Rows, y: Vector) -> Process:
         ]
     )
     level = rows.slopes.sum(axis=1)
-    fixed = OFFSET_VARIANCE * np.outer(level, level) + _LEAST_NOISE * np.eye(len(y))
+    fixed = rows.constants.offset_variance * np.outer(level, level) + _LEAST_NOISE * np.eye(len(y))
     alike, features = coupling(rows, rows), rows.features
     usual = np.r_[prior.end_variances, prior.shared_variances, prior.own_variances, prior.noise]
 

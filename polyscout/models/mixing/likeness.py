@@ -17,7 +17,6 @@ CONDITION_KERNELS = {
     "similar, linear": 0.05,
     "similar, smooth": 0.02,
 }
-_CONDITION_LENGTH = 2.0  # Standard deviations.
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,10 @@ class Likeness:
     neighbours: Neighbours  # By the descriptors alone.
     condition_centre: Vector  # For each of the columns after those.
     condition_scale: Vector
+    condition_length: float = 2.0  # Of the smooth kernel, in standard deviations.
+    # For `Factors`: the variance that is a unit's own, and the further share for its length.
+    own_variance: float = 0.1
+    same_length: float = 0.5
 
     @property
     def priors(self) -> dict[str, float]:
@@ -43,6 +46,6 @@ class Likeness:
                 for each in (left, right)
             )
             linear = here @ there.T
-            smooth = closeness(here / _CONDITION_LENGTH, there / _CONDITION_LENGTH)
+            smooth = closeness(here / self.condition_length, there / self.condition_length)
             found += [linear, smooth, similar * linear, similar * smooth]
         return dict(zip(self.priors, found, strict=True))

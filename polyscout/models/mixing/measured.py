@@ -14,8 +14,6 @@ from polyscout.chem.material import POLYMER, kinds_by_id
 from polyscout.models.dataset import Dataset, Vector
 from polyscout.models.mixing.parts import Mixes, places_in
 
-_HANDOVER = 0.08  # Of the mass: with less of other units, a homopolymer's prediction holds.
-
 
 @dataclass(frozen=True)
 class Measured:
@@ -39,6 +37,6 @@ class Measured:
         return np.where(at >= 0, self.values[at] - predicted, 0)
 
 
-def purities(mixes: Mixes) -> Vector:
-    """For each component, 1 where it is alone, and nearly 0 from a fifth of others on."""
-    return np.asarray(np.exp(-(((1 - mixes.mass) / _HANDOVER) ** 2)))
+def purities(mixes: Mixes, handover: float) -> Vector:
+    """For each component, 1 where it is alone, and nearly 0 well beyond a `handover` of others."""
+    return np.asarray(np.exp(-(((1 - mixes.mass) / handover) ** 2)))

@@ -1,10 +1,10 @@
 """Any recipe's model of homopolymers, extended to their copolymers and blends."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,12 +30,25 @@ from polyscout.models.mixing.process import Process
 from polyscout.models.mixing.rules import Rule
 from polyscout.models.neighbours import Neighbours
 
-_LEARNED, _MEASURED = "mixing.npz", "measured.npz"
+_FILES = {
+    "rule": "rule.npz",
+    "transitions": "transitions.npz",
+    "measured": "measured.npz",
+    "learned": "mixing.npz",
+}
 _BLOCK_ROWS = 1024
-_ENOUGH_PAIRS = 8  # Of one architecture. With fewer, their departures say little of a new pair's.
-_TRACE = 0.05  # Of the mass: so little of a component does not put a material outside the domain.
-_WHOLLY = 0.25  # From this share of the mass on, a material is as novel as its component.
-_MIXED_SLOPE = 5.0  # A tenth of a second component makes a row's interval nearly a mixture's.
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """How a homopolymer's value, interval and domain give way to a mixture's. Saved with a model."""
+
+    handover: float = (
+        0.08  # Of the mass: with less of other units, a homopolymer's prediction holds.
+    )
+    trace: float = 0.05  # So little of a component does not put a material outside the domain.
+    wholly: float = 0.25  # From this share on, a material is as novel as its component.
+    slope: float = 5.0  # A tenth of a second component makes a row's interval nearly a mixture's.
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,8 @@ class Learned:
     seen: Index  # The sorted `pair_codes` of the training rows.
     alternates: bool  # Chains are read as alternating copolymers where they can be.
     few_homopolymers: bool  # Too few to calibrate intervals of their own.
+    # Of one architecture. With fewer, their departures say little of a new pair's.
+    enough_pairs: int = 8
 
     def among(self, units: Units, mask: Mask | bool = True) -> Mask:
         """Which of some units are in `ids`, or in a part of them."""
@@ -72,7 +87,7 @@ class Learned:
         """For each pair, from 1 if the training rows say nothing of its departure, to 0."""
         kinds = len(ARCHITECTURES)
         counts = np.bincount(self.seen % kinds, minlength=kinds)[parts.mixes.pairs.architecture]
-        return np.asarray(~self._is_seen(parts) * np.maximum(1 - counts / _ENOUGH_PAIRS, 0))
+        return np.asarray(~self._is_seen(parts) * np.maximum(1 - counts / self.enough_pairs, 0))
 
     def measured(self, parts: Parts, mixed: Vector) -> Vector:
         """How much of each row was measured: of its units, and as it gets `mixed`, of its pairs."""
@@ -101,6 +116,7 @@ class Mixed(Fitted):
     spread: float  # Of the training values.
     measured: Measured | None = None
     learned: Learned | None = None
+    transitions: Transitions = field(default_factory=Transitions)
 
     @property
     def inner(self) -> Fitted:
@@ -121,9 +137,9 @@ class Mixed(Fitted):
 
     def save(self, folder: Path) -> None:
         self.inner.save(folder)
-        for name, record in ((_MEASURED, self.measured), (_LEARNED, self.learned)):
-            if record:
-                save_record(record, folder / name)
+        for name, file in _FILES.items():
+            if record := getattr(self, name):
+                save_record(record, folder / file)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -133,12 +149,13 @@ class Mixed(Fitted):
     def around(
         cls, inner: Fitted, sets: tuple[DescriptorSet, ...], rule: Rule, spread: float, folder: Path
     ) -> Self:
-        """With what the model in `folder` has learned, if anything."""
-        measured, learned = (
-            load_record(kind, folder / name) if (folder / name).exists() else None
-            for kind, name in ((Measured, _MEASURED), (Learned, _LEARNED))
-        )
-        return cls(inner, sets, rule, spread, measured, learned)
+        """With what the model in `folder` has saved. `rule` is for one that has none there."""
+        saved = {
+            name: load_record(get_type_hints(cls)[name], folder / file)
+            for name, file in _FILES.items()
+            if (folder / file).exists()
+        }
+        return replace(cls(inner, sets, rule, spread), **saved)
 
     @cached_property
     def _reading(self) -> Reading | None:
@@ -192,12 +209,14 @@ class Mixed(Fitted):
         """Rows by components: what each brings to the rule, which is its measured value if it has
         one. As it becomes pure, it gives way to its value in `ends`, which the series must meet."""
         mixes, gaps = parts.mixes, self._gaps_to_measured(parts.units, ends)
-        return ends[mixes.unit] + (1 - purities(mixes)) * gaps[mixes.unit]
+        return (
+            ends[mixes.unit] + (1 - purities(mixes, self.transitions.handover)) * gaps[mixes.unit]
+        )
 
     def _mixed(self, parts: Parts) -> Estimate:
         mixes, ends = parts.mixes, self.ends(parts)
         departure, sigma, measured = np.zeros((3, len(mixes.unit)))
-        mixed = np.minimum(_MIXED_SLOPE * (1 - (mixes.mass**2).sum(axis=1)), 1)
+        mixed = np.minimum(self.transitions.slope * (1 - (mixes.mass**2).sum(axis=1)), 1)
         untested = np.ones(len(mixes.pairs.row))
         values = self.component_values(parts, ends.value)
         if learned := self.learned:
@@ -209,11 +228,11 @@ class Mixed(Fitted):
                 )
             # `sigma` is about the learner's values, so it grows where another stands in for them.
             sigma = np.hypot(sigma, mixes.by_mass(np.abs(learned.gaps(parts.units, ends.value))))
-        inside = (ends.in_range[mixes.unit] | (mixes.mass <= _TRACE)).all(axis=1)
+        inside = (ends.in_range[mixes.unit] | (mixes.mass <= self.transitions.trace)).all(axis=1)
         members = ends.members[mixes.unit] + (values - ends.value[mixes.unit])[..., None]
         return Estimate(
             self.rule.mean(mixes, values) + departure,
-            _novelty(mixes, ends.novelty),
+            _novelty(mixes, ends.novelty, self.transitions.wholly),
             inside & ~self._disordered(mixes, untested),
             self.rule.mean(mixes, members) + departure[:, None],
             mixed,
@@ -225,12 +244,12 @@ class Mixed(Fitted):
     def _disordered(self, mixes: Mixes, untested: Vector) -> Mask:
         """The rows for which the rule is known not to hold, and nothing stands in for it."""
         random = mixes.architecture == ARCHITECTURES.index(RANDOM)
-        impure = mixes.mole.max(axis=1) < 1 - _TRACE
+        impure = mixes.mole.max(axis=1) < 1 - self.transitions.trace
         return np.asarray(self.rule.needs_order & random & impure & (mixes.by_row(untested) > 0))
 
 
-def _novelty(mixes: Mixes, of_units: Vector) -> Vector:
+def _novelty(mixes: Mixes, of_units: Vector, wholly: float) -> Vector:
     """That of the most novel component, and less as it vanishes."""
     own = of_units[mixes.unit]
     mean = (mixes.mass * own).sum(axis=1, keepdims=True)
-    return np.asarray((mean + (own - mean) * np.minimum(mixes.mass / _WHOLLY, 1)).max(axis=1))
+    return np.asarray((mean + (own - mean) * np.minimum(mixes.mass / wholly, 1)).max(axis=1))

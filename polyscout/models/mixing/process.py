@@ -5,8 +5,9 @@ is a smooth function of the fractions, and vanishes with either unit.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +23,21 @@ from polyscout.models.mixing.traits import pair_features, traits_of
 # some are a pair's own.
 SHARED_KERNELS = {"all alike": 1e-3, "either unit": 1e-3, "both units": 1e-3, "contrast": 1e-3}
 OWN_KERNELS = {"size": 5e-4, "shape": 6e-3, "dip": 2e-4, "change with conditions": 5e-4}
-OFFSET_VARIANCE = 4.0
-# How alike one pair's departures are in two architectures, in the order of `ARCHITECTURES`.
 _ALIKE = np.array([[1, 0.6, 0.2, 0.2], [0.6, 1, 0.1, 0.1], [0.2, 0.1, 1, 0.5], [0.2, 0.1, 0.5, 1]])
-_SHAPE_WIDTH, _DIP_WIDTH = 0.8, 0.25  # In `Pairs.lean`.
-# However well other pairs explain a departure's size, so much of it may have any smooth shape.
-_FREE_SHARE = 0.7
-_FREE_NOISE = 0.1  # Of the noise, which the rest of the variance already holds.
+
+
+class Constants(NamedTuple):
+    """What the fit does not tune. They are saved with it."""
+
+    offset_variance: float = 4.0
+    # How alike one pair's departures are in two architectures, in the order of `ARCHITECTURES`.
+    alike: Vector = _ALIKE
+    shape_width: float = 0.8  # In `Pairs.lean`.
+    dip_width: float = 0.25
+    # However well other pairs explain a departure's size, so much of it may have any smooth shape.
+    free_share: float = 0.7
+    free_noise: float = 0.1  # Of the noise, which the rest of the variance already holds.
+    trait_reach: float = 3.0  # Standard deviations, beyond which a trait is not extrapolated.
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ class Rows:
     units: Units
     slopes: Vector  # Of the rule, for each component.
     features: Vector
+    constants: Constants = field(default_factory=Constants)
 
     @cached_property
     def keys(self) -> NDArray[np.bytes_]:
@@ -53,7 +63,7 @@ class Rows:
 
 
 def coupling(left: Rows, right: Rows) -> Vector:
-    return np.asarray(_ALIKE[left.mixes.architecture][:, right.mixes.architecture])
+    return np.asarray(left.constants.alike[left.mixes.architecture][:, right.mixes.architecture])
 
 
 def summed(kernel: Vector, left: Rows, right: Rows) -> Vector:
@@ -61,8 +71,10 @@ def summed(kernel: Vector, left: Rows, right: Rows) -> Vector:
     return right.mixes.by_row(left.mixes.by_row(kernel).T).T
 
 
-def _contacts(one: Pairs, other: Pairs) -> Vector:
-    return np.outer(one.contact, other.contact) * _ALIKE[one.architecture][:, other.architecture]
+def _contacts(left: Rows, right: Rows) -> Vector:
+    one, other = left.mixes.pairs, right.mixes.pairs
+    alike = left.constants.alike[one.architecture][:, other.architecture]
+    return np.outer(one.contact, other.contact) * alike
 
 
 def _four(of_units: Vector, one: Pairs, other: Pairs) -> list[Vector]:
@@ -73,7 +85,7 @@ def shared_kernels(of_units: dict[str, Vector], left: Rows, right: Rows) -> Iter
     """Those of `SHARED_KERNELS`, between pairs, from the kernels between their units."""
     one, other = left.mixes.pairs, right.mixes.pairs
     aa, ab, ba, bb = _four(of_units["similar"], one, other)
-    contacts, contrast = _contacts(one, other), aa - ab - ba + bb
+    contacts, contrast = _contacts(left, right), aa - ab - ba + bb
     leaning = np.outer(one.lean, other.lean)
     yield contacts
     yield contacts * (aa + ab + ba + bb + contrast * leaning) / 2
@@ -85,9 +97,9 @@ def own_kernels(of_units: dict[str, Vector], left: Rows, right: Rows) -> Iterato
     """Those of `OWN_KERNELS`, between pairs. One size for a whole series is thought unlikely until
     several compositions show it, so what is measured at one fades towards the others."""
     one, other = left.mixes.pairs, right.mixes.pairs
-    same = _contacts(one, other) * _same_pair(left, right)
+    same = _contacts(left, right) * _same_pair(left, right)
     yield same
-    for width in (_SHAPE_WIDTH, _DIP_WIDTH):
+    for width in (left.constants.shape_width, left.constants.dip_width):
         yield same * _smooth(one, other, width)
     linear = of_units.get("linear")
     yield same * (0 if linear is None else linear[one.first][:, other.first])
@@ -111,6 +123,7 @@ class Frame:
     spread: float
     trait_centre: Vector
     trait_spread: Vector  # Infinite for a trait that did not vary.
+    constants: Constants = field(default_factory=Constants)
 
     def rows(self, parts: Parts, ends: Vector, rule: Rule) -> Rows:
         mixes = parts.mixes
@@ -121,8 +134,10 @@ class Frame:
             mixes.pairs,
             (traits - self.trait_centre) / self.trait_spread,
             (ends - self.centre) / self.spread,
+            self.constants.trait_reach,
         )
-        return Rows(mixes, parts.units, rule.slopes(mixes, ends), mixes.by_row(features))
+        slopes = rule.slopes(mixes, ends)
+        return Rows(mixes, parts.units, slopes, mixes.by_row(features), self.constants)
 
 
 @dataclass(frozen=True)
@@ -143,9 +158,8 @@ class Process:
         return np.asarray(np.r_[values, 0][places_in(self.seen, rows.keys)])
 
     def _between_units(self, kernels: dict[str, Vector]) -> Vector:
-        return np.asarray(
-            OFFSET_VARIANCE + np.tensordot(self.end_variances, [*kernels.values()], 1)
-        )
+        tuned = np.tensordot(self.end_variances, [*kernels.values()], 1)
+        return np.asarray(self.frame.constants.offset_variance + tuned)
 
     def usual_own(self, of_units: dict[str, Vector], left: Rows, right: Rows) -> Vector:
         """Between pairs."""
@@ -211,15 +225,16 @@ class Process:
     def _free_shape(self, left: Rows, right: Rows) -> Vector:
         """A covariance in proportion to the pair's departure. It only widens intervals, and only
         away from what was measured: in the fit, it would mute the pairs that teach most."""
-        one, other = left.mixes.pairs, right.mixes.pairs
-        kernel = _contacts(one, other) * _same_pair(left, right) * _smooth(one, other, _SHAPE_WIDTH)
+        constants = self.frame.constants
+        smooth = _smooth(left.mixes.pairs, right.mixes.pairs, constants.shape_width)
+        kernel = _contacts(left, right) * _same_pair(left, right) * smooth
         sizes = self._of_pairs(self._sizes, left)
-        return summed(_FREE_SHARE**2 * sizes[:, None] * kernel, left, right)
+        return summed(constants.free_share**2 * sizes[:, None] * kernel, left, right)
 
     @cached_property
     def _free_root(self) -> Vector:
         covariance = self._free_shape(self.taught, self.taught)
-        covariance += _FREE_NOISE * self.noise * np.eye(len(covariance))
+        covariance += self.frame.constants.free_noise * self.noise * np.eye(len(covariance))
         return np.asarray(np.linalg.cholesky(covariance), np.float64)
 
 

@@ -16,11 +16,6 @@ _GLASS = re.compile(r"(?<![a-z])(tg|glass)(?![a-z])")
 _NEEDS_ORDER = re.compile(
     r"(?<![a-z])(tm|xc|chain_tc|group_velocity|fusion)(?![a-z])|melting|crystalli"
 )
-# The standard deviation of a departure at equal masses has a share of the spread of the training
-# values, and a share of the gap between the two components. These shares are judgements. They give
-# 10 to 15 K for a glass transition, and the whole spread for a property that needs crystals.
-_SPREAD_SHARE_OF_LAW, _SPREAD_SHARE, _SPREAD_SHARE_DISORDERED = 0.1, 0.2, 1.0
-_GAP_SHARE_OF_LAW, _GAP_SHARE = 0.05, 0.2
 _LEAST = 1e-6  # What stands in for a value that has no reciprocal.
 
 
@@ -36,6 +31,14 @@ class Rule:
     logarithmic: bool = False  # The model's scale is.
     zero: float = 0.0  # Absolute zero, in the property's unit.
     needs_order: bool = False  # A random sequence destroys it, as it does a melting point.
+    # The standard deviation of a departure at equal masses has a share of the spread of the training
+    # values, and a share of the gap between the two components. These shares are judgements. They give
+    # 10 to 15 K for a glass transition, and the whole spread for a property that needs crystals.
+    spread_share: float = 0.2
+    spread_share_of_law: float = 0.1
+    spread_share_disordered: float = 1.0
+    gap_share: float = 0.2
+    gap_share_of_law: float = 0.05
 
     @classmethod
     def of(cls, prop: Property) -> "Rule":
@@ -69,9 +72,11 @@ class Rule:
         """For each of `mixes.pairs`, the standard deviation of its departure from the rule."""
         pairs = mixes.pairs
         random = pairs.architecture == ARCHITECTURES.index(RANDOM)
-        of_spread = _SPREAD_SHARE_OF_LAW if self.reciprocal else _SPREAD_SHARE
-        of_spread_each = np.where(random & self.needs_order, _SPREAD_SHARE_DISORDERED, of_spread)
-        of_gap = np.where(random & self.reciprocal, _GAP_SHARE_OF_LAW, _GAP_SHARE)
+        of_spread = self.spread_share_of_law if self.reciprocal else self.spread_share
+        of_spread_each = np.where(
+            random & self.needs_order, self.spread_share_disordered, of_spread
+        )
+        of_gap = np.where(random & self.reciprocal, self.gap_share_of_law, self.gap_share)
         gap = ends[pairs.first] - ends[pairs.second]
         return np.asarray(pairs.contact * np.hypot(of_spread_each * spread, of_gap * gap))
 

@@ -25,7 +25,6 @@ _TRAITS = (
 )
 _NAMES = [column.name for column in periodic.COLUMNS]
 _COLUMNS = [[_NAMES.index(name) for name in names] for names in _TRAITS]
-_REACH = 3.0  # Standard deviations, beyond which a trait is not extrapolated.
 
 
 def traits_of(homopolymers: Materials) -> Vector:
@@ -37,12 +36,12 @@ def traits_of(homopolymers: Materials) -> Vector:
     return np.nan_to_num(traits)
 
 
-def pair_features(pairs: Pairs, standard: Vector, ends: Vector) -> Vector:
+def pair_features(pairs: Pairs, standard: Vector, ends: Vector, reach: float) -> Vector:
     """Candidate shapes of the departure, in columns. None depends on the order of the two units.
 
     `standard` holds the units' standardised traits, and `ends` their standardised values.
     """
-    traits = np.clip(np.column_stack([ends, standard]), -_REACH, _REACH)
+    traits = np.clip(np.column_stack([ends, standard]), -reach, reach)
     one, other = traits[pairs.first], traits[pairs.second]
     gap, (i, j) = (one - other) / np.sqrt(2), np.triu_indices(traits.shape[1])
     lean = pairs.lean[:, None]
