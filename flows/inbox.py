@@ -36,9 +36,9 @@ def _take(workspace: Workspace, arrival: inbox.Arrival, intake: Intake) -> None:
         with inbox.opened(workspace, arrival, delivery) as (table, measured):
             if delivery.cut and arrival.last_content:
                 # The row that is left out may be stored, and must not count as deleted.
-                planned = ingest_flow(workspace, table, measured, None, Intent(dry_run=True))
+                planned = ingest_flow(workspace, table, measured, Intent(dry_run=True))
                 if any(report.withdrawn for report in planned):
                     intake.unfinished.append(arrival.name)
                     return
-            intake.ingested += ingest_flow(workspace, table, measured, None, Intent())
+            intake.ingested += ingest_flow(workspace, table, measured, Intent())
     inbox.mark_seen(workspace, arrival, delivery)

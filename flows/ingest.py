@@ -15,10 +15,9 @@ def ingest_flow(
     workspace: Workspace,
     table: Table,
     measured: list[tuple[str, Layout]],
-    credit: str | None,
     intent: Intent,
 ) -> list[IngestReport]:
     """Store one or more properties from a table, all or none."""
     progress.report("Reading measurements")
     batches = [read_table(workspace, table, name, layout) for name, layout in measured]
-    return store_measurements(workspace, batches, credit, intent)
+    return store_measurements(workspace, batches, None, intent)

@@ -103,8 +103,10 @@ def test_the_order_of_levels_does_not_follow_their_size():
 
 def test_the_published_sets_say_which_levels_are_simulated():
     given = {layout.fidelity for each in SETS.values() for _, layout in each.measured} - {None}
-    assert given == {"huang2023", "radonpy", "gaff"}
-    assert {named_level(name).basis for name in given} == {"simulated"}
+    measured = {name for name in given if named_level(name).basis == "measured"}
+    assert measured == {"bicerano", "polyarena", "msa", "openpoly"}
+    order = ["experiment", "dsc", "bicerano", "openpoly", "standard", "radonpy", "khazana-crystal"]
+    assert [each.name for each in best_first({named_level(n): 1 for n in order[::-1]})] == order
 
 
 def test_training_takes_the_preset_before_a_larger_variant(workspace):

@@ -91,7 +91,7 @@ def test_a_newer_format_is_refused(tmp_path):
     ("name", "added"),
     [
         ("chain-tc", [1735]),
-        ("pi1070", [1070, 1077]),
+        ("pi1070", [1070, 1077, 1075, 990, 1076, 1076, 1076]),
         ("itr", [692]),
         ("melting-points", [3025]),
         ("freesolv", [642, 642]),

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from polyscout import progress
 from polyscout.api.frames import like
 from polyscout.api.labels import with_rmse_unit
 from polyscout.api.upkeep import review_models
@@ -19,7 +20,7 @@ from polyscout.data.layout import Layout
 from polyscout.data.materials import names_of, note_ends, note_other_names
 from polyscout.data.output import with_results
 from polyscout.data.properties import Property
-from polyscout.data.published import published_set
+from polyscout.data.published import SETS, set_name
 from polyscout.data.shown import in_preferred_units, showing
 from polyscout.data.table import Source, Table, open_table
 from polyscout.errors import PolyscoutError
@@ -58,7 +59,6 @@ def _ingest(
     table: Table,
     measured: list[tuple[str, Layout]],
     intent: Intent,
-    credit: str | None = None,
 ) -> list[IngestReport]:
     if column := table.optional_column(structure_column(measured[0][1].smiles_column)):
         rows = table.collect()
@@ -68,14 +68,18 @@ def _ingest(
                 note_other_names(rows[table.columns[at]], rows[column])
     if intent.dry_run:  # It writes nothing, so it needs no server.
         batches = [read_batch(workspace, table, name, layout) for name, layout in measured]
-        return add_batches(workspace, batches, credit, None, intent)
+        return add_batches(workspace, batches, None, None, intent)
     with orchestrated(workspace):
         from polyscout.flows.ingest import ingest_flow
 
-        reports = ingest_flow(workspace, table, measured, credit, intent)
+        reports = ingest_flow(workspace, table, measured, intent)
+    _review(workspace, reports)
+    return reports
+
+
+def _review(workspace: Workspace, reports: list[IngestReport]) -> None:
     if any(report.changed or report.withdrawn for report in reports):
         review_models(workspace)
-    return reports
 
 
 def ingest(
@@ -135,14 +139,21 @@ def fetch(
     name: str, *, mirror: str | PathLike[str] | None = None, workspace: Location = None
 ) -> Fetched:
     """Download a published set and verify it. Measurements are ingested; candidates are not."""
-    published = published_set(name)
+    name = set_name(name)
+    published = SETS[name]
     frame = published.download(None if mirror is None else str(mirror))
-    reports = []
+    reports: list[IngestReport] = []
     if published.measured:
-        table = open_table(frame, [], name=name.lower().replace("_", "-"))
-        credit = f"{published.credit}. Licence: {published.licence}."
         opened = Workspace.open(workspace)
-        reports = _ingest(opened, table, list(published.measured), Intent(), credit)
+        with orchestrated(opened):
+            from polyscout.flows.fetch import fetch_flow
+
+            reports, refused = fetch_flow(opened, name, frame)
+        if not reports:
+            raise PolyscoutError(" ".join(refused.values()))
+        for reason in refused.values():
+            progress.log.warning(reason)
+        _review(opened, reports)
     return Fetched(published.credit, published.licence, frame, reports)
 
 

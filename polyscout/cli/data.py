@@ -28,8 +28,9 @@ def fetch(
     name: Annotated[
         str,
         typer.Argument(
-            help="chain-tc, pi1070, itr, melting-points or freesolv; "
-            "or the candidate lists smipoly and itr-materials, which need -o."
+            help="bicerano, polyarena, openpoly, permeability, pi1070, chain-tc, khazana, "
+            "khazana-crystallinity, simulated-tg, free-volume, itr, melting-points or freesolv; "
+            "or the lists smipoly, smipoly-monomers and itr-materials, which need -o."
         ),
     ],
     mirror: Mirror = None,
@@ -38,10 +39,10 @@ def fetch(
     """Download and ingest a published data set."""
     from polyscout.cli import data_reports, display
     from polyscout.data.output import check_output
-    from polyscout.data.published import published_set
+    from polyscout.data.published import SETS, set_name
 
     check_output(output)
-    if not output and not published_set(name).measured:
+    if not output and not SETS[set_name(name)].measured:
         raise PolyscoutError(f"{name} is a list of candidates. Say where to write it with -o FILE.")
     with display.working():
         result = polyscout.fetch(name, mirror=mirror, workspace=context.obj)

@@ -19,6 +19,7 @@ class Layout(Settings):
     conditions: tuple[str, ...] = ()  # Columns, each with its unit if its heading has none.
     at: dict[str, str | float] = Field(default_factory=dict)  # Conditions of the whole table.
     group: str | None = None
+    reason_column: str | None = None  # Says why a row is left out, if the table has it.
     beside: tuple[
         str, ...
     ] = ()  # The other properties that are read from it. It may then have gaps.

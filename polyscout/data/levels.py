@@ -16,9 +16,12 @@ class Rank(IntEnum):
 
     EXPERIMENT = 0
     OTHER_MEASURED = 10
+    HANDBOOK = 14  # Public measurements come after any of the user's own.
+    TEXT_MINED = 17
     PUBLISHED = 20
     STANDARD = 30
     OTHER_SIMULATED = 40
+    PUBLIC_SIMULATED = 45
     QUICK = 50
 
 
@@ -26,9 +29,18 @@ _PRESETS = {"published": Rank.PUBLISHED, "standard": Rank.STANDARD, "quick": Ran
 # Nobody has checked a variant, so it comes after every preset. An approximation comes after both.
 _VARIANT, _APPROXIMATION = 100, 200
 _PUBLISHED_SETS = {
-    "huang2023": "chain NEMD by Huang et al.",
-    "radonpy": "amorphous MD by RadonPy",
-    "gaff": "free-energy MD with GAFF",
+    "bicerano": (Rank.HANDBOOK, "Bicerano's handbook"),
+    "polyarena": (Rank.HANDBOOK, "amorphous samples at room temperature, from PolyArena"),
+    "msa": (Rank.HANDBOOK, "the Membrane Society of Australasia's database"),
+    "openpoly": (Rank.TEXT_MINED, "mined from papers by OpenPoly"),
+    "huang2023": (Rank.OTHER_SIMULATED, "chain NEMD by Huang et al."),
+    "radonpy": (Rank.OTHER_SIMULATED, "amorphous MD by RadonPy"),
+    "gaff": (Rank.OTHER_SIMULATED, "free-energy MD with GAFF"),
+    "khazana-chain": (Rank.PUBLIC_SIMULATED, "DFT of a single chain, from Khazana"),
+    "khazana-crystal": (Rank.PUBLIC_SIMULATED, "DFT of a crystal, from Khazana"),
+    "khazana-groups": (Rank.PUBLIC_SIMULATED, "group contributions, from Khazana"),
+    "choi2024": (Rank.PUBLIC_SIMULATED, "a simulation whose method is not stated"),
+    "neurips2025": (Rank.PUBLIC_SIMULATED, "amorphous MD for NeurIPS Open Polymer Prediction"),
 }
 _MEASURED_WORDS = {
     *("exp", "expt", "experiment", "experimental", "lab", "measured", "measurement"),
@@ -77,8 +89,9 @@ def named_level(name: str) -> Level:
         return level.model_copy(update={"name": name})
     if _MEASURED_WORDS & set(re.findall("[a-z]+", name)):
         return Level(name=name, basis="measured", method=name, rank=Rank.OTHER_MEASURED)
-    method = _PUBLISHED_SETS.get(name, name)
-    return Level(name=name, basis="simulated", method=method, rank=Rank.OTHER_SIMULATED)
+    rank, method = _PUBLISHED_SETS.get(name, (Rank.OTHER_SIMULATED, name))
+    basis: Basis = "measured" if rank < Rank.PUBLISHED else "simulated"
+    return Level(name=name, basis=basis, method=method, rank=rank)
 
 
 def best_first(sizes: Mapping[Level, int]) -> list[Level]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 import polars as pl
 
@@ -20,6 +21,7 @@ from polyscout.settings import digest
 _COLUMNS = ("smiles", "material_id", "kind", "canonical_smiles", "material_error")
 
 
+@lru_cache(CHUNK_ROWS)  # A table with several properties is read once for each.
 def _material(smiles: str) -> tuple[str | None, ...]:
     """A material is later rebuilt from its canonical SMILES, so that must read back."""
     try:
@@ -54,7 +56,8 @@ def names_of(ids: pl.Series, smiles: pl.Series) -> pl.Series:
     return pl.Series("known_as", names, pl.String)
 
 
-def _flat_id(smiles: str) -> str:
+def flat_id(smiles: str) -> str:
+    """The id of the same chain with its stereo left open."""
     return stored_material(re.sub(r"[@/\\]", "", smiles)).material_id
 
 
@@ -65,7 +68,7 @@ def note_other_names(names: pl.Series, structures: pl.Series) -> None:
     for name, smiles in pairs.unique(maintain_order=True).iter_rows():
         with suppress(ValueError):  # A name that is unclear, or a structure that is refused.
             if (unit := look_up(name)) and (written := read_material(smiles)).kind == POLYMER:
-                differing += [(name, unit, smiles)] * (_flat_id(unit) != _flat_id(written.smiles))
+                differing += [(name, unit, smiles)] * (flat_id(unit) != flat_id(written.smiles))
     if differing:
         name, unit, smiles = differing[0]
         progress.log.warning(

@@ -60,12 +60,15 @@ def read_measurements(table: Table, layout: Layout, prop: Property, stored: bool
         f"in it count as repeats. To learn its effect, ingest the file with --condition {name!r}."
         for name in unnamed(table, rows, [column, *taken, *prop.features], of_polymers)
     ]
+    left_out = rows.get_column(layout.reason_column or "", default=pl.lit(None, pl.String))
     parsed = pl.concat([found, values, conditions], how="horizontal").with_columns(
         row=rows[ROW],
         smiles=rows[structure].cast(pl.String) if structure else pl.lit(None, pl.String),
         fidelity=_levels(table, rows, layout),
         group_label=_groups(table, rows, layout, structure if prop.features else None),
-        reason=pl.coalesce(rows[ERROR], "material_error", "value_error", "condition_error"),
+        reason=pl.coalesce(
+            rows[ERROR], left_out, "material_error", "value_error", "condition_error"
+        ),
         cells=cells_as_json(rows.drop(table.column((name,)) for name in prop.features)),
     )
     good = parsed.filter(pl.col("reason").is_null())

@@ -76,6 +76,15 @@ def _positive(name: str, unit: str) -> Property:
     return Property(name=name, unit=unit, positive=True)
 
 
+def _permeability(gas: str) -> Known:
+    return Known(
+        Property(name=f"permeability_{gas.lower()}", unit="Barrer", scale="log2", positive=True),
+        f"{gas} permeability",
+        (1e-9, 1e6),
+        (f"{gas} permeability", f"P{gas}", f"P_{gas}"),
+    )
+
+
 _TEMPERATURES = ("K", "°C")
 KNOWN = {
     known.prop.name: known
@@ -149,6 +158,28 @@ KNOWN = {
             (100, 20_000),
             mistaken_for=("J/g/K",),
         ),
+        Known(_positive("refractive_index", ""), "Refractive index", (1, 4), ("nD", "n_D")),
+        Known(
+            _positive("dielectric_constant", ""),
+            "Dielectric constant",
+            (1, 1e6),
+            ("permittivity", "relative permittivity", "Dk"),
+        ),
+        Known(_positive("free_volume", ""), "Fractional free volume", (0, 1), ("FFV",)),
+        Known(Property(name="band_gap", unit="eV"), "Band gap", (0, 20), ("bandgap", "Eg", "E_g")),
+        Known(Property(name="crystal_band_gap", unit="eV"), "Band gap of the crystal", (0, 20)),
+        Known(Property(name="electron_affinity", unit="eV"), "Electron affinity", (-10, 10)),
+        Known(
+            Property(name="ionization_energy", unit="eV"),
+            "Ionization energy",
+            (-5, 25),  # Some are given against an electrode.
+            ("ionisation energy",),
+        ),
+        Known(Property(name="atomization_energy", unit="eV/atom"), "Atomization energy", (-12, 12)),
+        Known(
+            Property(name="crystallization_tendency", unit="%"), "Tendency to crystallize", (0, 100)
+        ),
+        *map(_permeability, ("CO2", "O2", "N2", "CH4", "H2")),
         Known(
             _positive("itr", "m2 K/GW"),
             "Interfacial thermal resistance",

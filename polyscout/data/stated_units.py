@@ -19,7 +19,7 @@ _CONDITION = re.compile(r"(at|@)?\s*[-+\N{MINUS SIGN}]?\d")  # As in "density (2
 _ROWS_ABOVE = 2
 _UNIT_COLUMN = ("unit", "units", "uom")
 # Units that we cannot convert. A new property keeps them as they are written.
-_OPAQUE = re.compile(r"(?i).*[/°].*|barrer|gpu|phr|shore [a-d]|[x×]\s?10.*")
+_OPAQUE = re.compile(r"(?i).*[/°].*|gpu|phr|shore [a-d]|[x×]\s?10.*")
 _RESCALED = re.compile(r"(?i)[x×*]\s?10|10\^|\b(log|ln|lg)(?![a-z])")  # As in "(W/m/K) ×10²".
 
 

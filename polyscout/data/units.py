@@ -22,7 +22,10 @@ _TEMPERATURES = {"K": (1.0, 0.0), "degC": (1.0, 273.15), "degF": (5 / 9, 459.67 
 def _registry() -> "pint.UnitRegistry[Any]":
     import pint
 
-    return pint.UnitRegistry()
+    registry: pint.UnitRegistry[Any] = pint.UnitRegistry()
+    # 1e-10 cm3(STP) cm/(cm2 s cmHg)
+    registry.define("barrer = 3.348e-16 * mol / m / s / Pa = Barrer")
+    return registry
 
 
 def _symbols(word: str, in_compound: bool) -> list[str] | None:

@@ -1,0 +1,142 @@
+"""The rules by which values of published sets are left out.
+
+No rule names a row or looks at a model's errors. A value that fails stays in its table, with the
+reason in the property's `reason_column`, and is stored as a rejected row. Until `curated` has run,
+`_DOUBT` holds the reasons that apply to a whole row.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from polyscout.chem.names import look_up
+from polyscout.data.materials import flat_id, identify_all
+
+_DOUBT = "doubt"
+_CLASS_OR_COPOLYMER = re.compile(r"(?i)s$|copolymer|-(co|alt|block|graft)-")
+# Tg/Tm is near 2/3 (the Boyer-Beaman rule), and near 1/2 for the most regular chains.
+_LEAST_TG_OVER_TM, _MOST_TG_OVER_TM = 0.47, 0.8
+# In PI1070 only a polyol comes near this; the values above it, up to 131, are mostly of polyimides,
+# which are measured at about 3.
+_MOST_DIELECTRIC_CONSTANT = 8.0
+_MOST_SCATTER = 0.2  # Of a value's runs, over their mean.
+
+
+def reason_column(name: str) -> str:
+    return f"{name}_left_out"
+
+
+def _because(table: pl.DataFrame, column: str, fails: pl.Expr, reason: str) -> pl.DataFrame:
+    """A row keeps the first reason that it was given."""
+    earlier = pl.col(column) if column in table else pl.lit(None, pl.String)
+    return table.with_columns(
+        pl.coalesce(earlier, pl.when(fails).then(pl.lit(reason))).alias(column)
+    )
+
+
+def _stands(table: pl.DataFrame, name: str) -> pl.Expr:
+    reasons = (pl.col(each).is_null() for each in (_DOUBT, reason_column(name)) if each in table)
+    return pl.all_horizontal(pl.col(name).is_not_null(), *reasons)
+
+
+def _chains(texts: pl.Series) -> pl.Expr:
+    return pl.lit(identify_all(texts)["material_id"])
+
+
+def curated(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """The rules for every set: a row is of a polymer, and a copy of a value is no new evidence."""
+    found = identify_all(table["smiles"])
+    is_molecule = pl.lit(found["kind"] == "molecule")
+    table = _because(table, _DOUBT, is_molecule, "its structure has no chain ends")
+    table = table.with_columns(pl.col(_DOUBT).fill_null(found["material_error"]))
+    for name in names:
+        column = reason_column(name)
+        value = pl.struct(pl.lit(found["material_id"]), name, _stands(table, name).alias("stands"))
+        repeated = _stands(table, name) & ~value.is_first_distinct()
+        table = _because(table, column, repeated, "an earlier row has the same chain and value")
+        reason = pl.when(pl.col(name).is_not_null()).then(pl.coalesce(_DOUBT, column))
+        table = table.with_columns(reason.alias(column))
+    return table.drop(_DOUBT)
+
+
+def _named_unit(name: str) -> str | None:
+    with suppress(ValueError):
+        return look_up(name)
+    return None
+
+
+def with_confirmed_structures(table: pl.DataFrame) -> pl.DataFrame:
+    """Two of a row's `smiles`, `bigsmiles` and `name` must be the same chain, which it then has."""
+    units = pl.Series([_named_unit(name) for name in table["name"]], dtype=pl.String)
+    written, big, named = map(_chains, (table["smiles"], table["bigsmiles"], units))
+    confirmed = pl.any_horizontal(written == big, written == named, big == named).fill_null(False)
+    reason = "its SMILES and BigSMILES are different chains, and its name confirms neither"
+    outvoted = (big == named) & written.ne_missing(big)
+    return _because(table, _DOUBT, ~confirmed, reason).with_columns(
+        smiles=pl.when(outvoted).then(pl.lit(units)).otherwise("smiles")
+    )
+
+
+def _by_name(name: str, smiles: str) -> tuple[str, str | None]:
+    """The row's structure, and any reason to doubt it."""
+    try:
+        unit = look_up(name)
+    except ValueError:
+        return smiles, "its name fixes no one chain, so its values may be of several materials"
+    if unit is None:
+        vague = "poly" not in name.casefold() or _CLASS_OR_COPOLYMER.search(name)
+        return smiles, "its name is not that of one homopolymer" if vague else None
+    with suppress(ValueError):
+        if flat_id(unit) == flat_id(smiles):
+            return unit, None
+    return smiles, "its name and its structure are different chains"
+
+
+def with_named_structures(table: pl.DataFrame) -> pl.DataFrame:
+    """For values that were mined from texts by `name`, and were given a structure afterwards.
+
+    The name settles the stereo, which tells syndiotactic polystyrene from the atactic one.
+    """
+    rows = [_by_name(*row) for row in table["name", "smiles"].iter_rows()]
+    schema = dict.fromkeys(("smiles", _DOUBT), pl.String)
+    return table.with_columns(pl.DataFrame(rows, schema, orient="row"))
+
+
+def without_false_melting_points(table: pl.DataFrame) -> pl.DataFrame:
+    """Texts give amorphous polymers a "melting point" too, where they soften or are moulded."""
+    standing = pl.when(_stands(table, "glass_transition")).then("glass_transition")
+    ratio = standing.median().over(_chains(table["smiles"])) / pl.col("melting_point")
+    return _because(
+        table,
+        reason_column("melting_point"),
+        ~ratio.is_between(_LEAST_TG_OVER_TM, _MOST_TG_OVER_TM),
+        f"Tg/Tm is outside {_LEAST_TG_OVER_TM} to {_MOST_TG_OVER_TM}, so it is no crystal's melting",
+    )
+
+
+def one_synonym_each(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """Each row is a mean over the texts that use one name, and many texts use several.
+
+    The row with the most `values_reported` rests on the most texts.
+    """
+    chain = _chains(table["smiles"])
+    reason = "a synonym with more reported values stands for this chain"
+    for name in names:
+        reported = pl.when(stands := _stands(table, name)).then("values_reported")
+        place = reported.rank("ordinal", descending=True).over(chain)
+        table = _because(table, reason_column(name), stands & (place > 1), reason)
+    return table
+
+
+def without_runaway_dipoles(table: pl.DataFrame, scatter: pl.Series) -> pl.DataFrame:
+    """A dielectric constant from MD holds only if the cell's dipole fluctuates about a fixed mean."""
+    value = pl.col("dielectric_constant")
+    return _because(
+        table,
+        reason_column("dielectric_constant"),
+        (value > _MOST_DIELECTRIC_CONSTANT) | (pl.lit(scatter) > _MOST_SCATTER * value),
+        f"it is above {_MOST_DIELECTRIC_CONSTANT:g}, or its runs scatter by over {_MOST_SCATTER:.0%}: "
+        "the cell's dipole has not converged",
+    )
