@@ -46,7 +46,7 @@ def formula_flow(
     filled, exact = learnable(recipe, training), test.where(lambda level: level.trusted)
     complete = replace(filled, x=np.where(np.isfinite(data.x).all(axis=0), training.x, np.nan))
     front = search_formulas(complete, effort, seed)
-    report = record_front(workspace, training.modelled, recipe, front, filled, exact)
+    report = record_front(workspace, target.shown(training.modelled), recipe, front, filled, exact)
     if not use:
         return report
     chosen = _chosen(front, complexity)

@@ -9,6 +9,7 @@ import polars as pl
 from polyscout import progress
 from polyscout.campaigns.settings import ScreenSettings
 from polyscout.data.materials import noting_ends
+from polyscout.data.shown import Shown
 from polyscout.data.table import Source, Table
 from polyscout.errors import PolyscoutError
 from polyscout.flows.cluster import dask_setting, spread
@@ -45,6 +46,7 @@ class ScreenReport:
     outside: int  # Rows of the library that are outside the model's domain.
     funnel: dict[str, int]  # How many were examined, and passed each filter. Empty without filters.
     has_skill: bool  # Of the model that ranked.
+    shown: Shown  # The unit, the basis and the level of the hits' values.
 
 
 def run_screen(
@@ -72,6 +74,7 @@ def screen_flow(workspace: Workspace, name: str, screen: Screen, table: Table) -
     share, chunks = worth_sharing(noting_ends(table.chunks(), screen.smiles_column))
     best, first_rejected, rows, rejected = pl.DataFrame(), pl.DataFrame(), 0, 0
     settings, outside, funnel = screen.settings, 0, dict[str, int]()
+    shown = load_model(screen.predictor.folder).info.as_stored
     with staging(workspace) as folder, staging(workspace) as scratch:
         with process_pool() if share and not dask_setting() else nullcontext() as pool:
             ahead = _AHEAD_ON_DASK if dask_setting() else None
@@ -95,6 +98,7 @@ def screen_flow(workspace: Workspace, name: str, screen: Screen, table: Table) -
             property=name,
             model_id=screen.predictor.folder.name,
             source=table.name,
+            **shown.facts,
             flow_run_id=flow_run_id(),
         )
         if settings.filters.departures():
@@ -109,4 +113,5 @@ def screen_flow(workspace: Workspace, name: str, screen: Screen, table: Table) -
         outside=outside,
         funnel=funnel,
         has_skill=has_skill(screen.predictor.folder),
+        shown=shown,
     )

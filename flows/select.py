@@ -18,5 +18,5 @@ def select_flow(workspace: Workspace, target: Target, recipe: Recipe) -> SelectR
     data = load_training_set(workspace, target, recipe)
     data = learnable(recipe, on_own_scale(recipe, data))
     return record_selection(
-        workspace, data.modelled, target.fidelity, recipe, data, run_stages(data, recipe)
+        workspace, target.shown(data.modelled), recipe, data, run_stages(data, recipe)
     )

@@ -9,6 +9,7 @@ import polars as pl
 
 from polyscout.campaigns.acquisition import default_target
 from polyscout.campaigns.conditions import campaign_conditions
+from polyscout.campaigns.filters import simulated_limits
 from polyscout.campaigns.origin import Enrolment, continued
 from polyscout.campaigns.progress import Progress
 from polyscout.campaigns.settings import Campaign, FollowUp
@@ -20,6 +21,7 @@ from polyscout.models.encoding import Encoding
 from polyscout.models.skill import has_skill
 from polyscout.models.trained import read_info
 from polyscout.models.training_set import training_rows
+from polyscout.store.levels import find_level
 from polyscout.store.models import champion_or_none, model_folder
 from polyscout.store.parts import WRITER, append, now
 from polyscout.store.properties import require, resolve
@@ -233,6 +235,7 @@ def progress_of(workspace: Workspace, name: str) -> Progress:
     folders = [model_folder(workspace, each) for each in rounds["model_id"]]
     rounds = rounds.with_columns(
         model_scale=pl.Series([read_info(each).prop.scale for each in folders], dtype=pl.String),
+        model_basis=pl.Series([read_info(each).basis for each in folders], dtype=pl.String),
         has_skill=pl.Series([has_skill(each) for each in folders], dtype=pl.Boolean),
     )
     limiting = {name: champion_or_none(workspace, name) for name in campaign.filters.limits}
@@ -242,9 +245,10 @@ def progress_of(workspace: Workspace, name: str) -> Progress:
     picks = picks.join(rounds, "round", "semi", maintain_order="left")
     bulk = _bulk(workspace, campaign.follow_up, picks)
     refused = set_aside_rows(workspace, prop.name).filter(fidelity=verify.level)
-    return Progress(
-        campaign, prop, target, rounds.drop("settings"), picks, bulk, unskilled, refused
-    )
+    basis = "simulated" if verify.protocol else find_level(workspace, prop, verify.level).basis
+    notices = tuple(simulated_limits(read_info(each) for each in limiting.values() if each))
+    rounds = rounds.drop("settings")
+    return Progress(campaign, prop, target, rounds, picks, bulk, unskilled, refused, basis, notices)
 
 
 def _bulk(workspace: Workspace, follow_up: FollowUp | None, picks: pl.DataFrame) -> pl.DataFrame:

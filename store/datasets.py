@@ -9,6 +9,7 @@ import polars as pl
 from polyscout import progress
 from polyscout.data.levels import Basis
 from polyscout.data.properties import MIN_MATERIALS, Property
+from polyscout.data.shown import Shown, showing
 from polyscout.descriptors.sets import DEFAULT, column_names, side_by_side
 from polyscout.errors import PolyscoutError
 from polyscout.models.dataset import Dataset, families, link_groups
@@ -39,6 +40,10 @@ class Target:
     other_levels: tuple[str, ...]
     data_state: str
     basis: Basis | None = None  # Of the level, as the workspace records it.
+
+    def shown(self, prop: Property | None = None, unit: str | None = None) -> Shown:
+        """`prop` is the property on the scale that a model fits."""
+        return showing(prop or self.prop, unit).at_level(self.fidelity, self.basis)
 
 
 def current_state(workspace: Workspace, name: str) -> str:

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import polars as pl
 
 from polyscout.data.levels import named_level
+from polyscout.store.levels import RECORDS
 from polyscout.store.set_aside import set_aside_rows
 from polyscout.store.sql import has_rows, select
 from polyscout.store.workspace import Workspace
 
-_STANDING = """
+_STANDING = f"""
     SELECT property, material_id, smiles, conditions, value, unit, bound, measurement_id, source,
            fidelity, basis, rank, method_revision
-    FROM measurements LEFT JOIN levels USING (property, fidelity)
+    FROM measurements LEFT JOIN {RECORDS} USING (property, fidelity)
     WHERE usable AND property IN (FROM wanted)
 """
 

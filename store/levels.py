@@ -4,19 +4,53 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from polyscout.data.levels import Level, best_first, named_level
+from polyscout.data.levels import Level, best_first, named_level, says_nothing
 from polyscout.data.properties import MIN_MATERIALS, Property, level_name
 from polyscout.errors import PolyscoutError
+from polyscout.store.parts import append, now
 from polyscout.store.schema import TABLES
 from polyscout.store.sql import select
 from polyscout.store.workspace import Workspace
 
+# The user may correct a level's basis, which adds a row.
+RECORDS = """(FROM levels QUALIFY 1 = row_number() OVER (
+                 PARTITION BY property, fidelity ORDER BY stated DESC NULLS LAST))"""
+
 
 def _recorded(workspace: Workspace, prop: Property) -> dict[str, Level]:
-    sql = """SELECT fidelity AS name, basis, method, method_revision, rank
-             FROM levels WHERE property = ?"""
+    sql = f"""SELECT fidelity AS name, basis, method, method_revision, rank
+              FROM {RECORDS} WHERE property = ?"""
     rows = select(workspace, sql, prop.name).iter_rows(named=True)
     return {row["name"]: Level(**row) for row in rows}
+
+
+def with_basis(workspace: Workspace, rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows of any `property`, with the `basis` of their `fidelity` after it."""
+    sql = f"SELECT property, fidelity, basis FROM {RECORDS}"
+    recorded = {(prop, level): basis for prop, level, basis in select(workspace, sql).rows()}
+    bases = (
+        recorded.get(key) or named_level(key[1]).basis
+        for key in rows["property", "fidelity"].rows()
+    )
+    after = rows.get_column_index("fidelity") + 1
+    return rows.clone().insert_column(after, pl.Series("basis", bases, pl.String))
+
+
+def is_guessed(workspace: Workspace, prop: Property, name: str) -> bool:
+    """Whether neither the level's name nor the user has said what its basis is."""
+    sql = "FROM levels WHERE property = ? AND fidelity = ? AND stated IS NOT NULL"
+    return says_nothing(name) and select(workspace, sql, prop.name, name).is_empty()
+
+
+def state_basis(workspace: Workspace, prop: Property, levels: Iterable[Level]) -> None:
+    """Record what the user says of these levels. Hold the `WRITER` lock."""
+    if changed := [
+        (prop.name, level)
+        for level in levels
+        if level != find_level(workspace, prop, level.name)
+        or is_guessed(workspace, prop, level.name)
+    ]:
+        append(workspace, levels=level_rows(changed).with_columns(stated=now()))
 
 
 def find_level(workspace: Workspace, prop: Property, name: str) -> Level:

@@ -46,6 +46,8 @@ def trace(workspace: Workspace, shown: Shown, material_id: str) -> pl.DataFrame:
     rows = []
     for step, facts in _steps(workspace, shown.prop, material_id):
         own = _own_shown(workspace, facts, shown)
+        if step in ("prediction", "campaign pick"):
+            facts |= {"basis": own.basis, "level": own.level}
         if "conditions" in facts:
             facts["conditions"] = _in_full(facts["conditions"], own.prop.conditions)
         rows += [
@@ -61,7 +63,8 @@ def trace(workspace: Workspace, shown: Shown, material_id: str) -> pl.DataFrame:
 def _own_shown(workspace: Workspace, facts: dict[str, Any], shown: Shown) -> Shown:
     """A withdrawn row may have another unit than the property has now, and a model its own scale."""
     if model_id := facts.get("picked_by") or facts.get("model_id"):
-        return shown.like(read_info(model_folder(workspace, model_id)).prop)
+        info = read_info(model_folder(workspace, model_id))
+        return shown.like(info.prop).at_level(info.fidelity, info.basis)
     return shown.like(shown.prop.model_copy(update={"unit": facts.get("unit", shown.prop.unit)}))
 
 

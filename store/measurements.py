@@ -7,12 +7,14 @@ from uuid import uuid4
 import polars as pl
 
 from polyscout.data.conditions import in_words
+from polyscout.data.levels import Basis, Level, stated_levels
 from polyscout.data.measurements import Batch
 from polyscout.data.properties import Property
 from polyscout.errors import PolyscoutError
 from polyscout.settings import digest
 from polyscout.store.changes import no_source, source_names, store_change
 from polyscout.store.features import given_set, new_feature_rows
+from polyscout.store.levels import find_level, is_guessed, state_basis
 from polyscout.store.parts import WRITER, append, now
 from polyscout.store.records import definition, new_definition, new_materials
 from polyscout.store.revisions import Intent, Revision, content_key, revise, source_name
@@ -42,6 +44,8 @@ class IngestReport:
     column: str
     units: tuple[str, ...]  # As the table gives them. The values are in the property's.
     levels: list[str]
+    bases: dict[str, Basis]  # Of each level.
+    guessed: list[str]  # The levels that count as simulated only because nothing says otherwise.
     conditions: pl.Series  # Of each row, as they are stored.
     replaces: list[str]  # The sources that the table is a version of.
     superseded_by: str | None  # The source that has replaced this very table.
@@ -60,6 +64,7 @@ def add_batches(
     intent: Intent = _BY_THE_ROWS,
 ) -> list[IngestReport]:
     """Store the batches of one file together, as one change."""
+    stated = [(batch.prop, _stated(batch, intent)) for batch in batches]
     with workspace.lock(WRITER):
         _check_names(workspace, batches, intent)
         revisions = [revise(workspace, batch, intent, credit is not None) for batch in batches]
@@ -67,13 +72,20 @@ def add_batches(
         altered = [each for each in revisions if each.alters_anything(intent)]
         definitions = [_definition(workspace, each) for each in altered]
         if not intent.dry_run:
+            for prop, levels in stated:
+                state_basis(workspace, prop, levels)
             if altered:
                 facts = {"source": name, "credit": credit, "flow_run_id": flow_run_id}
                 _store(workspace, altered, pl.concat(definitions), facts)
             for each in revisions:
                 if not each.alters_anything(intent):
                     _note_rejections(workspace, each)
-    return [_report(workspace, each, name, intent.dry_run) for each in revisions]
+    return [_report(workspace, each, name, intent) for each in revisions]
+
+
+def _stated(batch: Batch, intent: Intent) -> list[Level]:
+    names = batch.measurements["fidelity"].unique().to_list()
+    return stated_levels(names, intent.basis) if intent.basis else []
 
 
 def _check_names(workspace: Workspace, batches: Sequence[Batch], intent: Intent) -> None:
@@ -186,8 +198,8 @@ def _changes(revision: Revision) -> pl.DataFrame:
     )
 
 
-def _report(workspace: Workspace, revision: Revision, name: str, dry_run: bool) -> IngestReport:
-    batch = revision.batch
+def _report(workspace: Workspace, revision: Revision, name: str, intent: Intent) -> IngestReport:
+    batch, dry_run = revision.batch, intent.dry_run
     sql = """FROM conflicts SEMI JOIN given USING (material_id, fidelity)
              WHERE property = ? ORDER BY highest - lowest DESC, material_id"""
     given = batch.measurements.select("material_id", "fidelity").filter(not dry_run)
@@ -196,6 +208,8 @@ def _report(workspace: Workspace, revision: Revision, name: str, dry_run: bool) 
     )
     kinds = batch.measurements.join(batch.materials, "material_id")["kind"]
     values = batch.measurements["value"].to_numpy()
+    levels = sorted(batch.measurements["fidelity"].unique())
+    stated = {level.name: level.basis for level in _stated(batch, intent)}
     return IngestReport(
         source=name,
         prop=batch.prop,
@@ -212,7 +226,9 @@ def _report(workspace: Workspace, revision: Revision, name: str, dry_run: bool) 
         highest=float(values.max()),
         column=batch.column,
         units=batch.units,
-        levels=sorted(batch.measurements["fidelity"].unique()),
+        levels=levels,
+        bases={each: find_level(workspace, batch.prop, each).basis for each in levels} | stated,
+        guessed=[it for it in levels if it not in stated and is_guessed(workspace, batch.prop, it)],
         conditions=batch.measurements["conditions"],
         replaces=revision.earlier["source"].unique(maintain_order=True).to_list(),
         superseded_by=revision.superseded_by,

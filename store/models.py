@@ -53,6 +53,7 @@ def add_model(
 ) -> None:
     row = {"model_id": model_id, "property": info.prop.name, "created": now()}
     facts = {"fidelity": info.fidelity, "recipe": info.recipe.name, "materials": info.materials}
+    facts["basis"] = info.basis
     models = pl.DataFrame([row | facts | info.scores.model_dump() | lineage])
     if promoted:
         _promote(workspace, row, models=models)

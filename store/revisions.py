@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from polyscout import progress
+from polyscout.data.levels import Basis
 from polyscout.data.measurements import Batch
 from polyscout.data.properties import EXPERIMENT
 from polyscout.data.versions import COMPARED, Overlap, pair_rows, relations
@@ -40,6 +41,7 @@ class Intent:
     replace: tuple[str, ...] = ()  # The sources that it is a new version of.
     add: bool = False
     dry_run: bool = False
+    basis: Basis | None = None  # Of its levels.
 
 
 @dataclass(frozen=True)

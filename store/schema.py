@@ -95,6 +95,7 @@ TABLES: dict[str, dict[str, Any]] = {
         "model_id": _TEXT,
         "property": _TEXT,
         "fidelity": _TEXT,
+        "basis": _TEXT,
         "recipe": _TEXT,
         "version": _WHOLE,
         "materials": _WHOLE,
@@ -111,6 +112,9 @@ TABLES: dict[str, dict[str, Any]] = {
         "property": _TEXT,
         "model_id": _TEXT,
         "source": _TEXT,
+        "unit": _TEXT,  # Of its predictions, as are the next two.
+        "basis": _TEXT,
+        "level": _TEXT,
         "flow_run_id": _TEXT,
         "created": _TIME,
     },
@@ -141,6 +145,7 @@ TABLES: dict[str, dict[str, Any]] = {
         "method_revision": _WHOLE,
         "rank": _WHOLE,
         "former_names": pl.List(_TEXT),
+        "stated": _TIME,  # When the user gave its basis. A level's latest row holds.
     },
     "predictions": {
         "screen_id": _TEXT,

@@ -7,7 +7,6 @@ import polars as pl
 
 from polyscout import plotting
 from polyscout.data.output import write_table
-from polyscout.data.shown import showing
 from polyscout.models.comparison import compare_predictions
 from polyscout.models.plots import comparison_plot
 from polyscout.models.trained import ModelInfo
@@ -34,10 +33,10 @@ def record_comparison(
     infos = [info for info, _ in results]
     tables = {info.recipe.name: rows for info, rows in results}
     table = compare_predictions(tables).with_columns(optimistic=infos[0].optimistic)
-    shown = showing(infos[0].prop)
+    shown = infos[0].shown()
     readable = shown.scaled_table(table, [], _SPREADS)
     experiment = infos[0].prop.name
-    with tracked_report(workspace, experiment, "compare") as (tracker, run_id, folder):
+    with tracked_report(workspace, shown, "compare") as (tracker, run_id, folder):
         write_table([readable], folder / "comparison.csv")
         plotting.save(comparison_plot(readable, infos[0], shown), folder / "comparison")
         for info in infos:

@@ -8,8 +8,7 @@ import polars as pl
 
 from polyscout import plotting
 from polyscout.data.output import write_table
-from polyscout.data.properties import Property
-from polyscout.data.shown import showing
+from polyscout.data.shown import Shown
 from polyscout.interpret.formulas import frequency_plot, front_plot, front_table
 from polyscout.models.dataset import Dataset
 from polyscout.models.formula.front import Front, find_front
@@ -34,15 +33,14 @@ search_formulas = step(find_front)
 @step
 def record_front(
     workspace: Workspace,
-    prop: Property,
+    shown: Shown,
     recipe: Recipe,
     front: Front,
     training: Dataset,
     test: Dataset,
 ) -> FormulaReport:
-    shown = showing(prop)
     table = front_table(front, training, test, shown)
-    with tracked_report(workspace, prop.name, "formula") as (tracker, run_id, folder):
+    with tracked_report(workspace, shown, "formula") as (tracker, run_id, folder):
         write_table([table], folder / "front.csv")
         variances = (float(np.var(training.y)), float(np.var(test.y)))
         figures = {

@@ -9,11 +9,14 @@ from polyscout import progress
 from polyscout.campaigns.progress import Progress
 from polyscout.campaigns.sheets import SUFFIXES, VALUES, Sheet, read_sheet
 from polyscout.data.conditions import as_columns
+from polyscout.data.levels import stated_levels
 from polyscout.data.materials import names_of
 from polyscout.data.output import write_table
 from polyscout.data.shown import INTERVAL, Shown, showing
 from polyscout.models.assumptions import caveats_of
 from polyscout.store.campaigns import campaign_folder
+from polyscout.store.levels import is_guessed, state_basis
+from polyscout.store.parts import WRITER
 from polyscout.store.sheets import (
     Reading,
     add_reading,
@@ -34,9 +37,9 @@ def ask_the_lab(workspace: Workspace, it: Progress, picks: pl.DataFrame) -> Path
     if number in last_readings(workspace, name):
         return None
     if not (files := _files(workspace, it, number)):
-        write_table(
-            [_blank_sheet(picks, showing(it.prop))], path := _path(workspace, it, number, ".csv")
-        )
+        _take_as_measured(workspace, it)
+        shown = showing(it.prop).at_level(*it.rounds["model_fidelity", "model_basis"].row(-1))
+        write_table([_blank_sheet(picks, shown)], path := _path(workspace, it, number, ".csv"))
         return path
     sheet = _filled_in(it, number, list(files))
     wanted = set(picks.filter(pl.col("verified").is_null())["material_id"])
@@ -47,6 +50,14 @@ def ask_the_lab(workspace: Workspace, it: Progress, picks: pl.DataFrame) -> Path
     values = sheet.values if sheet else VALUES.to_frame()
     add_reading(workspace, name, number, Reading(list(files.values()), values))
     return None
+
+
+def _take_as_measured(workspace: Workspace, it: Progress) -> None:
+    """A lab measures, unless the user or the name of its level says otherwise."""
+    level = it.campaign.verify.level
+    with workspace.lock(WRITER):
+        if is_guessed(workspace, it.prop, level):
+            state_basis(workspace, it.prop, stated_levels([level], "measured"))
 
 
 def _blank_sheet(picks: pl.DataFrame, shown: Shown) -> pl.DataFrame:
@@ -60,6 +71,7 @@ def _blank_sheet(picks: pl.DataFrame, shown: Shown) -> pl.DataFrame:
         pl.lit(None, pl.String).alias(heading),
         pl.col(INTERVAL).round_sig_figs(4),
         "prediction_unit",
+        "prediction_basis",
         names_of(picks["material_id"], picks["smiles"]),
         caveats_of(shown.prop, picks),
     )

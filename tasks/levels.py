@@ -16,6 +16,7 @@ from polyscout.models.dataset import Dataset, Vector, grouped_folds
 from polyscout.models.fitting import fit_and_predict, fit_recipe
 from polyscout.models.recipe import Recipe
 from polyscout.store.datasets import Target
+from polyscout.store.levels import find_level
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.reports import tracked_report
 from polyscout.tasks.step import step
@@ -60,7 +61,7 @@ def record_levels(
     library: dict[str, Vector],
 ) -> LevelsReport:
     shown, square = (
-        showing(data.modelled),
+        target.shown(data.modelled),
         ((pl.col("prediction") - pl.col("observed")) ** 2).mean(),
     )
     splits = predictions.group_by("model", "multi_fidelity", "split", maintain_order=True).agg(
@@ -81,8 +82,11 @@ def record_levels(
         for name, part in by_level.items()
     }
     both = {name: part.join(means[target.fidelity], "material_id") for name, part in means.items()}
+    # These figures have several levels, so each level's name says what it is.
+    of_all = showing(data.modelled)
+    named = {name: f"{name}, {find_level(workspace, target.prop, name).basis}" for name in by_level}
     pairs = {
-        (name, target.fidelity): (part["y"].to_numpy(), part["y_right"].to_numpy())
+        (named[name], named[target.fidelity]): (part["y"].to_numpy(), part["y_right"].to_numpy())
         for name, part in both.items()
         if name != target.fidelity and len(part) >= _LEAST_SHARED
     }
@@ -90,16 +94,16 @@ def record_levels(
         "scores": plots.scores_plot(splits, shown),
         "residuals": plots.residual_plot(predictions, shown),
         "violins": plots.violin_plot(
-            {name: part["y"].to_numpy() for name, part in by_level.items()}, shown
+            {named[name]: part["y"].to_numpy() for name, part in by_level.items()}, of_all
         ),
     }
     if pairs:
-        figures["levels"] = plots.agreement_plot(pairs, shown)
+        figures["levels"] = plots.agreement_plot(pairs, of_all)
     if library:
         (first, x), (second, y) = library.items()
         finite = np.isfinite(x + y)
         figures["library"] = plots.agreement_plot({(first, second): (x[finite], y[finite])}, shown)
-    with tracked_report(workspace, target.prop.name, "levels") as (tracker, run_id, folder):
+    with tracked_report(workspace, shown, "levels") as (tracker, run_id, folder):
         write_table([table], folder / "scores.csv")
         write_table([shown.scaled_table(splits, [], ["rmse"])], folder / "splits.csv")
         plotting.save_all(figures, folder)

@@ -7,7 +7,7 @@ import polars as pl
 
 from polyscout import plotting
 from polyscout.data.output import write_table
-from polyscout.data.properties import Property
+from polyscout.data.shown import Shown
 from polyscout.models.dataset import Dataset
 from polyscout.models.pipeline import select_descriptors
 from polyscout.models.recipe import Recipe
@@ -15,7 +15,8 @@ from polyscout.selection.report import stage_figures, stage_table, summary_table
 from polyscout.selection.stages import FittedStage
 from polyscout.store.tracking import Tracker
 from polyscout.store.workspace import Workspace
-from polyscout.tasks.step import flow_run_id, step
+from polyscout.tasks.reports import run_tags
+from polyscout.tasks.step import step
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,15 @@ def run_stages(data: Dataset, recipe: Recipe) -> list[FittedStage]:
 @step
 def record_selection(
     workspace: Workspace,
-    prop: Property,
-    fidelity: str,
+    shown: Shown,
     recipe: Recipe,
     data: Dataset,
     stages: list[FittedStage],
 ) -> SelectReport:
-    tracker, tags = Tracker(workspace), {"prefect_flow_run_id": flow_run_id()}
-    with tracker.run(prop.name, f"select {stages[-1].method}", tags) as run_id:
+    tracker, tags = Tracker(workspace), run_tags(shown)
+    with tracker.run(shown.prop.name, f"select {stages[-1].method}", tags) as run_id:
         params = {
-            "fidelity": fidelity,
+            "fidelity": shown.level,
             "data_hash": data.digest,
             "descriptors": [s.key for s in data.sets],
         }
@@ -60,7 +60,7 @@ def record_selection(
             )
             for name, figure in stage_figures(stage).items():
                 plotting.save(figure, folder / name)
-            with tracker.run(prop.name, folder.name, {}, parent=run_id) as child:
+            with tracker.run(shown.prop.name, folder.name, {}, parent=run_id) as child:
                 thresholds = getattr(stage.transformer, "thresholds_", {})
                 metrics = {f"{name}_threshold": value for name, value in thresholds.items()}
                 counts = {"offered": len(stage.offered), "survivors": len(stage.survivors)}

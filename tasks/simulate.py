@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from threading import Event
 
+from polyscout.md.columns import UNITS
 from polyscout.md.engine import Engine, StoppedError
 from polyscout.md.runner import Run, run_simulation
 from polyscout.store.simulations import Simulation, add_run, finished_runs
@@ -73,6 +74,9 @@ def _track(workspace: Workspace, simulation: Simulation, run: Run) -> str:
             if not isinstance(value, str)
         }
         metrics["converged"] = float(outcome.converged)
+    tags |= {"basis": "simulated"} | {
+        f"{key}_unit": UNITS[key] for key in metrics if UNITS.get(key)
+    }
     experiment, name = f"simulate {protocol.name}", run.smiles[:200]
     with tracker.run(experiment, name, tags, succeeded=outcome is not None) as run_id:
         tracker.log(run_id, params | run.settings, metrics)

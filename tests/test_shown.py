@@ -154,7 +154,7 @@ def test_an_explanation_adds_up_in_any_unit(lab):
     total = shares["base_value"][0] + shares["attribution"].sum()
     assert total == pytest.approx(predicted["prediction"][0], abs=0.1)
     assert {*shares["property_unit"], *found.importance["property_unit"]} == {"degF"}
-    assert "Glass transition (°F)" in (found.folder / "waterfall-1.svg").read_text()
+    assert "Glass transition, measured (°F)" in (found.folder / "waterfall-1.svg").read_text()
 
 
 def test_genes_read_the_unit_of_given_values(workspace):

@@ -14,7 +14,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from polyscout import pages
-from polyscout.api.labels import shown_property, with_rmse_unit
+from polyscout.api.labels import shown_property, with_model_facts
 from polyscout.api.lineage import material_id
 from polyscout.api.rows import predict
 from polyscout.campaigns.filters import sieves, sift
@@ -39,6 +39,7 @@ from polyscout.settings import Settings, digest, validated
 from polyscout.store import campaigns as stored_campaigns
 from polyscout.store.batches import under_way
 from polyscout.store.changes import source_names
+from polyscout.store.levels import find_level, with_basis
 from polyscout.store.lineage import trace
 from polyscout.store.models import champion, champion_or_none, model_folder, safe_name
 from polyscout.store.properties import require, stored_properties
@@ -204,10 +205,12 @@ def material(text: str, name: str, *, workspace: Location = None) -> MaterialPag
             }
             for n in range(1, 1 + _NEAREST * bool(prediction))
         ]
+        for each in neighbours:
+            each["basis"] = find_level(opened, prop, each["fidelity"]).basis
     sql = """SELECT property, bound, value, uncertainty, unit, fidelity, usable, source, row, conditions
              FROM measurements WHERE material_id = ? ORDER BY ALL"""
     measurements = in_preferred_units(select(opened, sql, key), ["value"], ["uncertainty"])
-    measurements = _with_readable_conditions(opened, measurements)
+    measurements = _with_readable_conditions(opened, with_basis(opened, measurements))
     sql = "SELECT DISTINCT simulation_id, protocol, fidelity FROM simulations WHERE material_id = ? ORDER BY ALL"
     plots = {
         f"{protocol} at level {level}: {path.stem} ({run[-4:]})": path
@@ -236,7 +239,7 @@ def model_history(
     sql = """SELECT version, model_id IN (SELECT model_id FROM champions) AS champion, recipe, fidelity,
                     materials, r2, rmse, coverage, created, model_id, flow_run_id
              FROM models WHERE property = ? ORDER BY created DESC"""
-    rows = with_rmse_unit(opened, select(opened, sql, name))
+    rows = with_model_facts(opened, select(opened, sql, name))
     pages_of = {
         "MLflow": f"/#/models/{quote(safe_name(name))}/versions/"
         + pl.col("version").cast(pl.String),
@@ -287,7 +290,7 @@ def data_of(name: str, *, workspace: Location = None) -> PropertyData:
              QUALIFY row_number() OVER (PARTITION BY fidelity ORDER BY material_id) <= 2000)
              GROUP BY ALL ORDER BY count(*) DESC LIMIT 8"""
     levels = {
-        level: prop.to_scale(np.array(values))
+        f"{level}, {find_level(opened, prop, level).basis}": prop.to_scale(np.array(values))
         for level, values in select(opened, sql, prop.name).rows()
     }
     queries = (

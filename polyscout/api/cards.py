@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from polyscout.data.shown import showing
 from polyscout.models.trained import load_model, read_info
 from polyscout.models.training_set import TrainingSet, scored_rows
 from polyscout.settings import digest
@@ -13,8 +12,10 @@ from polyscout.store.workspace import Location, Workspace
 def card_folder(folder: Path, unit: str | None = None, *, workspace: Location = None) -> Path:
     """Where `card.html`, `parity.png` and `calibration.png` are, for the model in `folder`."""
     info, opened = read_info(folder), Workspace.open(workspace)
-    shown = showing(info.prop, unit)
-    if not shown.converts or info.outdated:  # An outdated model cannot be explained again.
+    shown = info.shown(unit)
+    hides_basis = info.level_basis is None and info.basis == "simulated"  # An older card does.
+    # An outdated model cannot be explained again.
+    if not (shown.converts or hides_basis) or info.outdated:
         return folder
     redrawn = opened.folder("reports", f"card-{folder.name}-{digest(shown.symbol)}")
     if not (redrawn / "card.html").exists():

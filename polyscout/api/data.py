@@ -10,13 +10,14 @@ import polars as pl
 
 from polyscout import progress
 from polyscout.api.frames import like
-from polyscout.api.labels import with_rmse_unit
+from polyscout.api.labels import with_model_facts
 from polyscout.api.upkeep import review_models
 from polyscout.data.columns import matches, structure_column
 from polyscout.data.condition_columns import At
 from polyscout.data.conditions import as_columns
 from polyscout.data.interfaces import MATERIAL_COLUMNS, film_substrate_pairs
 from polyscout.data.layout import Layout
+from polyscout.data.levels import Basis
 from polyscout.data.materials import names_of, note_ends, note_other_names
 from polyscout.data.output import with_results
 from polyscout.data.properties import Property
@@ -27,6 +28,7 @@ from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
 from polyscout.models.skill import has_skill, warn_if_no_skill
 from polyscout.store.features import feature_matrix, given_set
+from polyscout.store.levels import with_basis
 from polyscout.store.measurements import IngestReport, add_batches
 from polyscout.store.models import model_folder
 from polyscout.store.properties import require
@@ -89,6 +91,7 @@ def ingest(
     column: str | None = None,
     unit: str | None = None,
     fidelity: str | None = None,
+    basis: Basis | None = None,
     features: Sequence[str] = (),
     conditions: str | Sequence[str] = (),
     at: At | None = None,
@@ -107,12 +110,16 @@ def ingest(
     With several names, or with none for every column that names a known property, it returns a list
     of them. Bad rows are reported and kept apart.
 
+    `basis` says whether a `fidelity` level of your own is measured or simulated.
     `conditions` names the columns that hold them, and `at` gives those of the whole table.
 
     A new version of a stored table takes its place. Where the rows leave that in doubt, name the
     source to `replace`, or `add` them. With `dry_run`, the report says what would change.
     """
-    intent = Intent((replace,) if isinstance(replace, str) else tuple(replace or ()), add, dry_run)
+    if basis not in (None, "measured", "simulated"):
+        raise PolyscoutError(f"--basis is {basis!r}; give measured or simulated.")
+    replaced = (replace,) if isinstance(replace, str) else tuple(replace or ())
+    intent = Intent(replaced, add, dry_run, basis)
     if intent.replace and add:
         raise PolyscoutError("Give --replace or --add, not both.")
     opened = Workspace.open(workspace)
@@ -197,8 +204,8 @@ def status(*, workspace: Location = None) -> Status:
                      max(value) AS highest FROM measurements GROUP BY ALL ORDER BY ALL"""
     sql = """SELECT property, version, recipe, fidelity, materials, r2, rmse, coverage, model_id
              FROM champions ORDER BY property"""
-    models = with_rmse_unit(opened, select(opened, sql))
-    held = in_preferred_units(select(opened, data), ["lowest", "highest"])
+    models = with_model_facts(opened, select(opened, sql))
+    held = in_preferred_units(with_basis(opened, select(opened, data)), ["lowest", "highest"])
     titles = [Property(name=name).title for name in held["property"]]
     folders = [model_folder(opened, each) for each in models["model_id"]]
     for folder in folders:

@@ -4,7 +4,7 @@ import polars as pl
 
 from polyscout.data.shown import Shown, showing
 from polyscout.models.trained import read_info
-from polyscout.store.models import model_folder
+from polyscout.store.models import champion, model_folder
 from polyscout.store.properties import require
 from polyscout.store.workspace import Location, Workspace
 
@@ -13,10 +13,17 @@ def shown_property(name: str, unit: str | None = None, *, workspace: Location = 
     return showing(require(Workspace.open(workspace), name, withdrawn=True), unit)
 
 
-def with_rmse_unit(workspace: Workspace, models: pl.DataFrame) -> pl.DataFrame:
-    """Each model has its own scale, so each row of `model_id` and `rmse` has its own `unit`."""
-    shown = [showing(read_info(model_folder(workspace, each)).prop) for each in models["model_id"]]
+def shown_model(name: str, unit: str | None = None, *, workspace: Location = None) -> Shown:
+    """Of the model in use."""
+    return read_info(champion(Workspace.open(workspace), name)).shown(unit)
+
+
+def with_model_facts(workspace: Workspace, models: pl.DataFrame) -> pl.DataFrame:
+    """Each row of `model_id` gets the `basis` of its `fidelity`, and the `unit` of its `rmse`."""
+    shown = [read_info(model_folder(workspace, each)).shown() for each in models["model_id"]]
     errors = [each.scaled_spread(rmse) for each, rmse in zip(shown, models["rmse"], strict=True)]
     units = pl.Series("unit", [each.scale_unit or None for each in shown], pl.String)
     models = models.with_columns(rmse=pl.Series(errors, dtype=pl.Float64))
+    bases = pl.Series("basis", [each.basis for each in shown], pl.String)
+    models = models.insert_column(models.get_column_index("fidelity") + 1, bases)
     return models.insert_column(models.get_column_index("rmse") + 1, units)

@@ -97,7 +97,7 @@ def genes(
         shown = showing(prop.model_copy(update={"unit": stated or assumed}), unit)
     else:
         home = model_in_use(opened, name)
-        shown = showing(prop, unit)
+        shown = load_model(home).info.shown(unit)
         table = load_model(home).open_candidates(as_table(source), smiles_column, sheet)
         rows, predictor = table.collect(), Predictor.for_table(home, table, smiles_column)
         carried = _gene_columns(table, rows, columns, predictor.columns)

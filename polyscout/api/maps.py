@@ -65,13 +65,14 @@ def chemical_map(
     opened = Workspace.open(workspace)
     target = find_target(opened, name, fidelity)
     prop, data = target.prop, load_dataset(opened, target, Recipe(single_fidelity=True))
-    shown = showing(prop, unit)
+    plain = showing(prop, unit)
     data = data.where(lambda level: level.side == 0)  # A bound has no place on a colour scale.
     known = (
         data.rows.with_row_index("at")
         .group_by("material_id", maintain_order=True)
         .agg(pl.col("at", "smiles", "source").first(), pl.col("value").mean(), predicted=False)
     )
+    known = known.with_columns(basis=pl.lit(target.basis), level=pl.lit(target.fidelity))
     points = known.sample(
         min(len(known), maps.MOST_POINTS // (1 if library is None else 2)), seed=0
     )
@@ -91,8 +92,10 @@ def chemical_map(
         rest = select(opened, sql, report.screen_id, maps.MOST_POINTS - len(points) - top)
         hits = pl.DataFrame(report.hits).select("material_id", "smiles", value="prediction")
         parts = {"library": rest.join(hits, "material_id", "anti"), "hits": hits}
+        of_model = {"basis": pl.lit(report.shown.basis), "level": pl.lit(report.shown.level)}
         more = [
-            rows.with_columns(source=pl.lit(key), predicted=True) for key, rows in parts.items()
+            rows.with_columns(source=pl.lit(key), predicted=True, **of_model)
+            for key, rows in parts.items()
         ]
         points = pl.concat([points, *more], how="diagonal")
     progress.report("Mapping")
@@ -105,7 +108,8 @@ def chemical_map(
         structures = [stored_material(text) for text in points["smiles"]]
         coordinates = _coordinates(structures)
         points = points.with_columns(pl.Series("class", map(polymer_class, structures)))
-    points = shown.table(points.drop("at"), ["value"]).hstack(maps.embed(coordinates, "UMAP"))
+    points = plain.table(points.drop("at"), ["value"]).hstack(maps.embed(coordinates, "UMAP"))
+    shown = target.shown(unit=unit)
     figures = {
         "by-property": maps.property_map(points, shown),
         "by-source": maps.category_map(points, "source"),

@@ -12,7 +12,6 @@ from polyscout.chem.notation import read_materials
 from polyscout.data.columns import unique_names
 from polyscout.data.output import replacing
 from polyscout.data.sampling import random_rows
-from polyscout.data.shown import showing
 from polyscout.data.table import Source
 from polyscout.descriptors.sets import DEFAULT, set_names
 from polyscout.errors import PolyscoutError
@@ -92,7 +91,7 @@ def train(
         from polyscout.flows.train import train_flow
 
         report = train_flow(opened, target, chosen)
-    return replace(report, out_of_fold=showing(report.info.prop).out_of_fold(report.out_of_fold))
+    return replace(report, out_of_fold=report.info.shown().out_of_fold(report.out_of_fold))
 
 
 def compare(

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from polyscout import progress
 from polyscout.api.frames import as_table, like
 from polyscout.api.upkeep import model_in_use
+from polyscout.campaigns.filters import simulated_limits
 from polyscout.campaigns.settings import Filters, ScreenSettings
 from polyscout.data.condition_columns import At, check_known
 from polyscout.data.output import with_results
@@ -61,8 +63,10 @@ def screen(
         if champion(opened, limited) != folder:
             model_in_use(opened, limited)
     model = load_model(folder)
-    limited_props = [read_info(champion(opened, each)).prop for each in settings.filters.limits]
-    check_known(settings.at, [model.info.prop, *limited_props])
+    limiting = [read_info(champion(opened, each)) for each in settings.filters.limits]
+    check_known(settings.at, [info.prop for info in (model.info, *limiting)])
+    for notice in simulated_limits(limiting):
+        progress.log.warning(notice)
     shown, source = model.info.shown(unit), as_table(source)
     if passing and not model.info.recipe.vote:
         raise PolyscoutError("--passing needs a model whose recipe has a vote, such as huang2023.")
@@ -73,7 +77,7 @@ def screen(
 
         report = run_screen(opened, folder, source, settings)
     hits = with_results(report.hits, pl.DataFrame(), reserved=["unit", "basis", "level"])
-    return replace(report, hits=like(source, shown.predictions(hits)))
+    return replace(report, hits=like(source, shown.predictions(hits)), shown=shown)
 
 
 def _check_filters(workspace: Workspace, name: str, filters: Filters) -> None:

@@ -17,7 +17,7 @@ from polyscout.data.condition_columns import At, ConditionColumn
 from polyscout.data.quantities import Limit
 from polyscout.data.table import ERROR
 from polyscout.md.protocol import Protocol
-from polyscout.models.trained import Model
+from polyscout.models.trained import Model, ModelInfo
 from polyscout.screening.shortlist import sa_scores
 
 Sieve = Callable[[pl.DataFrame], Iterable[bool]]
@@ -63,7 +63,8 @@ def sieves(
         )
     for name, limit in filters.limits.items():
         conditions = models[name].info.encoding.sources(at=at, notify=name)
-        steps[f"{name} within limits"] = partial(_within, models[name], limit, conditions)
+        kind = "simulated " * (models[name].info.basis == "simulated")
+        steps[f"{kind}{name} within limits"] = partial(_within, models[name], limit, conditions)
     if filters.require or filters.exclude:
         wanted = [(Chem.MolFromSmarts(text), True) for text in filters.require]
         wanted += [(Chem.MolFromSmarts(text), False) for text in filters.exclude]
@@ -77,6 +78,16 @@ def sieves(
             s is not None and s <= most for s in sa_scores(rows["smiles"].to_list())
         )
     return steps
+
+
+def simulated_limits(limiting: Iterable[ModelInfo]) -> list[str]:
+    """What to say of the limits whose models do not predict measurements."""
+    return [
+        f"The limit on {info.prop.name} applies to a simulated value (level {info.fidelity}). "
+        "A candidate that passes may miss it when measured."
+        for info in limiting
+        if info.basis == "simulated"
+    ]
 
 
 def sift(

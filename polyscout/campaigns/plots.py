@@ -54,13 +54,14 @@ def verified_plot(it: ShownProgress) -> Figure:
             **style,
         )
     axes.set_title(plain(it.prop.title), size=10)
+    bases = " or ".join(picks["basis"].unique().sort())
     span = picks["verified", "lower", "upper"].to_numpy()
     axes.plot([span.min(), span.max()], [span.min(), span.max()], "--", color=GREY, lw=0.8)
     for which in "xy":
         property_axis(axes, which, it.shown.axis_scale)
     axes.set(
-        xlabel=plain(f"Verified{it.shown.suffix}"),
-        ylabel=plain(f"Predicted{it.shown.suffix}, with 90% interval"),
+        xlabel=plain(f"Verified, {it.basis}{it.shown.suffix}"),
+        ylabel=plain(f"Predicted as {bases}{it.shown.suffix},\nwith 90% interval"),
     )
     axes.legend(frameon=False, fontsize=9)
     return figure
@@ -138,7 +139,8 @@ def bulk_plot(it: ShownProgress) -> Figure:
                     label=legend,
                 )
         axes.set(
-            xlabel=label + suffix(name), ylabel="Amorphous conductivity" + suffix("amorphous_tc")
+            xlabel=label + suffix(name),
+            ylabel="Amorphous conductivity, simulated" + suffix("amorphous_tc"),
         )
     panels[0].legend(frameon=False, fontsize=9)
     return figure

@@ -8,6 +8,7 @@ import polars as pl
 
 from polyscout.campaigns.settings import Campaign
 from polyscout.data.conditions import in_words
+from polyscout.data.levels import Basis
 from polyscout.data.properties import Property
 from polyscout.data.shown import INTERVAL, Shown, showing
 from polyscout.md.columns import with_units
@@ -27,6 +28,8 @@ class Progress:
     bulk: pl.DataFrame  # The hits that are followed up as amorphous cells.
     limits_without_skill: tuple[str, ...]  # The limited properties whose model has no skill.
     set_aside: pl.DataFrame  # The verified level's measurements that retraining has refused.
+    basis: Basis  # Of the verified level, and so of the target.
+    limit_notices: tuple[str, ...]  # Of the limits on simulated properties.
 
     @property
     def warnings(self) -> list[str]:
@@ -35,6 +38,7 @@ class Progress:
             "Measure more materials and train it again, or take the limit out."
             for name in self.limits_without_skill
         ]
+        texts += self.limit_notices
         if blind := self.rounds.filter(~pl.col("has_skill"))["round"].cast(pl.String).to_list():
             texts.append(
                 f"The model of {self.prop.name} had no skill in round {', '.join(blind)}: it did "
@@ -52,14 +56,23 @@ class Progress:
         """In the user's preferred units, and with the columns that name them."""
         shown = showing(self.prop)
         picks = shown.table(self.picks, [*INTERVAL, "verified"], ["verified_stderr"])
-        picks = picks.with_columns(in_words(picks["conditions"], self.prop.conditions))
+        picks = self._with_bases(picks).with_columns(
+            in_words(picks["conditions"], self.prop.conditions)
+        )
         changes: dict[str, Any] = {
             "target": None if self.target is None else shown.value(self.target),
             "rounds": shown.table(self.rounds, ["target"]),
             "picks": self._with_improvement_unit(picks, shown),
             "bulk": with_units(self.bulk, {"chain_tc": self.prop.unit}),
         }
-        return ShownProgress(**vars(self) | changes, shown=shown)
+        verified = shown.at_level(self.campaign.verify.level, self.basis)
+        return ShownProgress(**vars(self) | changes, shown=verified)
+
+    def _with_bases(self, picks: pl.DataFrame) -> pl.DataFrame:
+        """A prediction is of the level of its round's model, which need not be the verified one."""
+        models = self.rounds.select("round", basis="model_basis", level="model_fidelity")
+        picks = picks.join(models, "round", "left", maintain_order="left")
+        return picks.with_columns(verified_basis=pl.lit(self.basis))
 
     def _with_improvement_unit(self, picks: pl.DataFrame, shown: Shown) -> pl.DataFrame:
         """The expected improvement is on the scale of its round's model."""
@@ -121,6 +134,10 @@ class ShownProgress(Progress):
         return f"{short_number(self.target or 0, 4)} {self.shown.symbol}".strip()
 
     @property
+    def goal_in_words(self) -> str:
+        return self.goal + " in simulation" * (self.basis == "simulated")
+
+    @property
     def listing(self) -> pl.DataFrame:
         numbers: tuple[str, ...] = (*INTERVAL, "verified", "verified_stderr")
         if self.picks["verified_bound"].count():
@@ -128,7 +145,15 @@ class ShownProgress(Progress):
         unit = pl.lit(self.shown.symbol).alias("unit")
         conditions = ["conditions"] * bool(self.picks["conditions"].count())
         return self.picks.select(
-            "round", "smiles", *numbers, unit, *conditions, "sa_score", "status"
+            "round",
+            "smiles",
+            *numbers,
+            unit,
+            "basis",
+            "verified_basis",
+            *conditions,
+            "sa_score",
+            "status",
         )
 
     @property

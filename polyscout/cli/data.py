@@ -1,7 +1,7 @@
 """Commands that put measurements in and take them out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -69,6 +69,10 @@ def ingest(
     fidelity: Annotated[
         str | None, typer.Option(help="Any name for the level; the default is experiment.")
     ] = None,
+    basis: Annotated[
+        Literal["measured", "simulated"] | None,
+        typer.Option(help="What the values of that level are, if its name does not say."),
+    ] = None,
     features: Annotated[
         str, typer.Option(help="COL,COL,...: the descriptors of a table without structures.")
     ] = "",
@@ -113,6 +117,7 @@ def ingest(
             column=column,
             unit=unit,
             fidelity=fidelity,
+            basis=basis,
             features=[part.strip() for part in features.split(",") if part.strip()],
             conditions=conditions or (),
             at=assignments(at or ()),

@@ -6,6 +6,7 @@ import polars as pl
 
 from polyscout.cli.display import counted, say
 from polyscout.data.conditions import from_json, in_words, value_text
+from polyscout.data.properties import EXPERIMENT
 from polyscout.data.shown import showing, showing_unit
 from polyscout.data.units import conversion
 
@@ -44,6 +45,7 @@ def ingested(report: "IngestReport") -> None:
         f"{revised if report.changed or report.withdrawn else ''}{known}."
     )
     say(f"  {_as_read(report)}")
+    _bases(report)
     _conditions(report)
     if others := [name for name in report.replaces if name != report.source]:
         how = "a new version" if len(report.changes) else "a copy"
@@ -74,6 +76,17 @@ def _as_read(report: "IngestReport") -> str:
         + f"; {counted(report.bounds, 'bound')}" * bool(report.bounds)
         + "."
     )
+
+
+def _bases(report: "IngestReport") -> None:
+    for level in report.levels[:_LISTED]:
+        if level in report.guessed:
+            say(
+                f"  Level {level} is taken as simulated, since its name does not say. If these are "
+                "measurements, ingest the file again with --basis measured."
+            )
+        elif level != EXPERIMENT:
+            say(f"  Level {level} is {report.bases[level]}.")
 
 
 def _conditions(report: "IngestReport") -> None:

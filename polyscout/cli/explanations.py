@@ -128,7 +128,7 @@ def formula(
     if report.trained:
         reports.registered(report.trained)
     shown = report.table.select(
-        "complexity", "test_r2", "suggested", "expression", "unit", "aliases"
+        "complexity", "test_r2", "suggested", "expression", "unit", "basis", "aliases"
     )
     display.deliver([report.table if output else shown], output)
 

@@ -210,5 +210,5 @@ def screen(
             workspace=context.obj,
         )
     reports.screened(report)
-    reports.predicted(name, unit, context.obj)
+    reports.predicted(report.shown)
     display.deliver([report.hits], output)

@@ -2,17 +2,16 @@
 
 import json
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from polyscout.api.labels import shown_property
 from polyscout.cli.data_reports import ingested, rejections
 from polyscout.cli.display import counted, say, show
-from polyscout.data.shown import showing, symbol
+from polyscout.data.shown import symbol
 
 if TYPE_CHECKING:
+    from polyscout.data.shown import Shown
     from polyscout.flows.retrain import RetrainReport
     from polyscout.flows.screen import ScreenReport
     from polyscout.models.trained import ModelInfo
@@ -33,7 +32,7 @@ def _evaluated(info: "ModelInfo") -> None:
         )
     how = f"out of fold ({validation.scheme}, {counted(info.groups, 'group')})"
     say(
-        f"{showing(info.prop).label} at level {info.fidelity}: {counted(info.measurements, 'measurement')} "
+        f"{info.shown().label} at level {info.fidelity}: {counted(info.measurements, 'measurement')} "
         f"of {counted(info.materials, 'material')}. "
         f"Scores {'on the test rows' if validation.scheme == 'split' else how}:"
     )
@@ -43,14 +42,13 @@ def _evaluated(info: "ModelInfo") -> None:
         )
 
 
-def predicted(name: str, unit: str | None, workspace: Path) -> None:
-    label = shown_property(name, unit, workspace=workspace).label
-    say(f"{label}, predicted with a 90% interval from lower to upper.")
+def predicted(shown: "Shown") -> None:
+    say(f"{shown.label}, predicted with a 90% interval from lower to upper. {shown.meaning}")
 
 
 def scores_json(info: "ModelInfo") -> str:
     scores = pl.DataFrame([info.scores.model_dump()])
-    shown = showing(info.prop).scaled_table(scores, [], ["rmse", "interval_width"])
+    shown = info.shown().scaled_table(scores, [], ["rmse", "interval_width"])
     return json.dumps(shown.row(0, named=True), indent=2)
 
 
@@ -61,7 +59,7 @@ def selected(report: "SelectReport") -> None:
 
 def compared(report: "CompareReport") -> None:
     _evaluated(report.infos[0])
-    unit = showing(report.infos[0].prop).scale_symbol
+    unit = report.infos[0].shown().scale_symbol
     rmse = f"RMSE in {unit}" if unit else "RMSE"
     rows = [
         {
@@ -83,7 +81,7 @@ def compared(report: "CompareReport") -> None:
 def trained(report: "TrainReport") -> None:
     info = report.info
     _evaluated(info)
-    shown = showing(info.prop)
+    shown = info.shown()
     rows = [
         {
             "": name,
@@ -95,6 +93,7 @@ def trained(report: "TrainReport") -> None:
         for name, scores in ((info.recipe.name, info.scores), ("mean baseline", info.baseline))
     ]
     show(pl.DataFrame(rows))
+    say(shown.meaning)
     _caveats(info)
     if len(report.suspects):
         _suspects(report)
@@ -113,7 +112,7 @@ def _suspects(report: "TrainReport") -> None:
 
     listed, prop = report.suspects.head(_MOST_SUSPECTS), report.info.prop
     say("Suspect:")
-    for line in suspect_lines(listed, showing(prop)):
+    for line in suspect_lines(listed, report.info.shown()):
         say(f"  {line}")
     if more := len(report.suspects) - len(listed):
         say(f"  and {more:,} more, on the model card")
@@ -128,7 +127,7 @@ def registered(report: "TrainReport") -> None:
         f"Registered as version {report.version}{verdict}. "
         f"Model card: {report.folder / 'card.html'}"
     )
-    if (shown := showing(report.info.prop)).converts:
+    if (shown := report.info.shown()).converts:
         command = shlex.join(["polyscout", "card", shown.prop.name, "--unit", shown.unit])
         say(f"For the card in {shown.symbol}, run: {command}")
 
@@ -158,8 +157,9 @@ def campaigned(report: "CampaignReport") -> None:
     it = report.progress
     show(it.listing.head(2 * _LISTED))
     say(
-        f"{it.prop.title}: {it.rounds['done'].sum()} of {counted(it.campaign.rounds, 'round')} done. "
-        f"Of {it.picks['verified'].count():,} verified, {it.picks['hit'].sum():,} reach the target of {it.goal}."
+        f"{it.shown.title}: {it.rounds['done'].sum()} of {counted(it.campaign.rounds, 'round')} done. "
+        f"Of {it.picks['verified'].count():,} verified, {it.picks['hit'].sum():,} "
+        f"reach the target of {it.goal_in_words}."
     )
     if report.waiting_for:
         say(

@@ -132,6 +132,7 @@ def predict(
     ] = None,
 ) -> None:
     """Predict a property, with a 90% interval."""
+    from polyscout.api.labels import shown_model
     from polyscout.api.rows import predict_chunks
     from polyscout.cli.reports import predicted
     from polyscout.data.conditions import assignments
@@ -148,5 +149,5 @@ def predict(
         unit=unit,
         workspace=context.obj,
     )
-    predicted(name, unit, context.obj)
+    predicted(shown_model(name, unit, workspace=context.obj))
     deliver_rows(chunks, output)

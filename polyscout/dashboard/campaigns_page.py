@@ -52,7 +52,7 @@ def _campaign(name: str) -> None:
         "Rounds done": f"{it.rounds['done'].sum()} of {it.campaign.rounds}",
         "Verified": f"{it.picks['verified'].count()} of {it.campaign.budget}",
         "Hits": it.picks["hit"].sum(),
-        f"Target: {it.prop.title}": f"{sign} {it.goal}",
+        f"Target: {it.shown.title}": f"{sign} {it.goal}",
     }
     for column, (label, value) in zip(st.columns(4), numbers.items(), strict=True):
         column.metric(widgets.inert(label), value)
@@ -73,7 +73,7 @@ def _campaign(name: str) -> None:
     for column, picture in zip(pictures.columns(4), drawn, strict=False):
         column.image(picture)
     if len(it.bulk):
-        st.subheader("In the bulk")
+        st.subheader("In the bulk, simulated")
         widgets.table(it.bulk)
         for picture in drawn[4:]:
             st.image(picture)

@@ -52,6 +52,10 @@ def _upload(names: list[str]) -> None:
         key: place.text_input(label) or None
         for place, (key, label) in zip(rest, fields.items(), strict=True)
     }
+    if options["fidelity"]:
+        options["basis"] = st.radio(
+            "Its values are", ("measured", "simulated"), None, horizontal=True
+        )
     if not (upload and name):
         return
     options |= _version_of(name) | {"source_name": upload.name}
@@ -69,6 +73,8 @@ def _upload(names: list[str]) -> None:
             f"{len(planned.rejected):,} rows cannot. {planned.added:,} would be added, "
             f"{planned.changed:,} changed and {planned.withdrawn:,} withdrawn."
         )
+        if planned.guessed:
+            st.warning(widgets.inert(f"Taken as simulated: level {', '.join(planned.guessed)}."))
         if planned.polymers and planned.molecules:
             st.warning(f"{planned.molecules:,} row(s) have no * and are read as molecules.")
         shown = ("change", "row", "smiles", "bound", "value", "uncertainty", "old_value")

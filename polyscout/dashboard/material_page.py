@@ -38,6 +38,7 @@ def show() -> None:
             value, lower, upper = (short_number(row[key]) for key in INTERVAL)
             unit = widgets.inert(f" {found.shown.symbol}".rstrip())
             st.metric(f"Predicted: {widgets.inert(found.shown.prop.title)}", f"{value}{unit}")
+            st.text(found.shown.at_level(row["level"], row["basis"]).meaning)
             where = "inside" if row["in_domain"] else "**outside**"
             st.write(f"90% interval {lower} to {upper}{unit}; {where} the model's domain.")
             if row.get("conditions"):

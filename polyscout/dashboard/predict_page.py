@@ -51,5 +51,6 @@ def _results(name: str, source: Path | list[str], conditions: str) -> None:
     if structures := [column for column in rows.columns if column.lower() in ("smiles", "psmiles")]:
         good = rows.filter(pl.col("error").is_null()).head(_DRAWN)
         widgets.cards(
-            good.select("prediction", "lower", "upper", "in_domain", smiles=structures[0]), name
+            good.select("prediction", "lower", "upper", "basis", "in_domain", smiles=structures[0]),
+            name,
         )

@@ -18,7 +18,8 @@ _BASIS = "wt|weight|mass|w/w|mol|vol"
 _FRACTION = re.compile(
     rf"(?:(?:(?:{_BASIS})[a-z]*_)?fraction|(?:{_BASIS})[a-z]*_?%)_?(\d{{1,3}})(?![a-z\d]).*"
 )
-_BASIS_COLUMN = ("fraction unit", "fraction units", "fraction basis", "basis")
+# A table of predictions has a `basis` of its own, and so keeps the user's as `input_basis`.
+_BASIS_COLUMN = ("fraction unit", "fraction units", "fraction basis", "input_basis", "basis")
 _COMONOMER_AMOUNT = re.compile(r"co-?monomer.*(%|fraction|content)|%.*co-?monomer", re.IGNORECASE)
 _SEVERAL_UNITS = r"[|{]|\.\D"
 _NOTHING = ["", "-", "\u2013", "\u2014", "~", "n/a", "N/A", "NA", "none", "None", "nan", "NaN"]

@@ -1,11 +1,12 @@
 """Fidelity levels: how a value was obtained, and which way is the better."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Literal
 
 from polyscout.data.properties import EXPERIMENT
+from polyscout.errors import PolyscoutError
 from polyscout.settings import Settings
 
 Basis = Literal["measured", "simulated"]
@@ -45,6 +46,10 @@ _PUBLISHED_SETS = {
 _MEASURED_WORDS = {
     *("exp", "expt", "experiment", "experimental", "lab", "measured", "measurement"),
     *("literature", "handbook", "datasheet", "supplier", "dsc", "dma", "dmta", "tga", "tma"),
+}
+_SIMULATED_WORDS = {
+    *("sim", "simulated", "simulation", "calc", "calculated", "computed", "predicted", "estimated"),
+    *("md", "nemd", "dft", "xtb", "qm", "theory", "model"),
 }
 _OWN_NAME = re.compile(
     rf"(?P<prefix>cooling-)?(?P<preset>{'|'.join(_PRESETS)})"
@@ -92,6 +97,30 @@ def named_level(name: str) -> Level:
     rank, method = _PUBLISHED_SETS.get(name, (Rank.OTHER_SIMULATED, name))
     basis: Basis = "measured" if rank < Rank.PUBLISHED else "simulated"
     return Level(name=name, basis=basis, method=method, rank=rank)
+
+
+def _is_users(name: str) -> bool:
+    return name != EXPERIMENT and name not in _PUBLISHED_SETS and not _OWN_NAME.fullmatch(name)
+
+
+def says_nothing(name: str) -> bool:
+    """Whether `named_level` can only guess the basis."""
+    words = set(re.findall("[a-z]+", name))
+    return _is_users(name) and not words & (_MEASURED_WORDS | _SIMULATED_WORDS)
+
+
+def stated_levels(names: Sequence[str], basis: Basis) -> list[Level]:
+    """The records of a table's levels, once the user has given their basis. Ours keep theirs."""
+    if own := list(filter(_is_users, names)):
+        rank = Rank.OTHER_MEASURED if basis == "measured" else Rank.OTHER_SIMULATED
+        return [Level(name=name, basis=basis, method=name, rank=rank) for name in own]
+    for level in map(named_level, names):
+        if level.basis != basis:
+            raise PolyscoutError(
+                f"The level {level.name} is always {level.basis}. For {basis} values, name a level "
+                "of your own with --fidelity."
+            )
+    return []
 
 
 def best_first(sizes: Mapping[Level, int]) -> list[Level]:

@@ -50,7 +50,7 @@ class Shown:
     def as_stored(cls, prop: Property) -> "Shown":
         return cls(prop, prop.unit)
 
-    def at_level(self, level: str, basis: Basis) -> "Shown":
+    def at_level(self, level: str, basis: Basis | None) -> "Shown":
         return replace(self, level=level, basis=basis)
 
     def like(self, other: Property) -> "Shown":
@@ -72,8 +72,29 @@ class Shown:
         return f" ({self.symbol})" if self.unit else ""
 
     @property
+    def title(self) -> str:
+        """Such as `Density, simulated`."""
+        return f"{self.prop.title}, {self.basis}" if self.basis else self.prop.title
+
+    @property
     def label(self) -> str:
-        return self.prop.title + self.suffix
+        return self.title + self.suffix
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """What a record of these values must say of them."""
+        facts = {"unit": self.unit, "basis": self.basis, "level": self.level}
+        return {name: fact for name, fact in facts.items() if fact}
+
+    @property
+    def meaning(self) -> str:
+        """What a prediction stands for, as a sentence."""
+        if self.basis == "simulated":
+            return (
+                f"It predicts what a simulation gives (level {self.level}). A measured value may "
+                "differ by more than the interval."
+            )
+        return f"It predicts a measurement (level {self.level})."
 
     @property
     def axis_scale(self) -> str:
@@ -97,7 +118,7 @@ class Shown:
 
     @property
     def scale_label(self) -> str:
-        return self.prop.title + self.scale_suffix
+        return self.title + self.scale_suffix
 
     # These take a number, an array, a series or an expression.
 
@@ -148,9 +169,25 @@ class Shown:
         spreads: Sequence[str] = (),
         column: str = "unit",
     ) -> pl.DataFrame:
-        """With these columns converted, and their unit in a `column` that follows them."""
+        """With these columns converted, and their unit in a `column` that follows them.
+
+        Any `basis` and `level` come next, with the same prefix as that column.
+        """
         rows = self.converted(rows, values, spreads)
-        return _with_unit(rows, [*values, *spreads], self.unit, column)
+        return self._described(rows, [*values, *spreads], self.unit, column)
+
+    def _described(
+        self, rows: pl.DataFrame, numbers: list[str], unit: str, column: str
+    ) -> pl.DataFrame:
+        if column in rows:
+            return rows.with_columns(pl.lit(unit).alias(column))
+        prefix, facts = column.removesuffix("unit"), {column: unit or None}
+        if self.basis:
+            facts |= {f"{prefix}basis": self.basis, f"{prefix}level": self.level}
+        filled = pl.when(pl.any_horizontal(pl.col(name).is_not_null() for name in numbers))
+        added = rows.select(filled.then(pl.lit(v, pl.String)).alias(k) for k, v in facts.items())
+        columns, after = rows.get_columns(), 1 + max(map(rows.get_column_index, numbers))
+        return pl.DataFrame([*columns[:after], *added, *columns[after:]])
 
     def predictions(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A model's results with their `unit`, `basis` and `level`. The values that are known, and
@@ -159,14 +196,7 @@ class Shown:
         if conditions := self.prop.conditions:
             stored = (c for c in rows if re.fullmatch(r"(neighbour_\d+_)?conditions", c.name))
             rows = rows.with_columns(in_words(column, conditions) for column in stored)
-        return self.with_basis(self.table(self.converted(rows, beside), INTERVAL), "prediction")
-
-    def with_basis(self, rows: pl.DataFrame, values: str, after: str = "unit") -> pl.DataFrame:
-        """With `basis` and `level` in the rows that have `values`."""
-        filled, at = pl.when(pl.col(values).is_not_null()), rows.get_column_index(after) + 1
-        facts = {"basis": self.basis, "level": self.level}
-        added = (filled.then(pl.lit(fact, pl.String)).alias(name) for name, fact in facts.items())
-        return rows.select(pl.nth(range(at)), *added, pl.nth(range(at, rows.width)))
+        return self.table(self.converted(rows, beside), INTERVAL)
 
     def scaled_table(
         self,
@@ -179,18 +209,10 @@ class Shown:
             *(self.scaled_value(pl.col(name)) for name in values),
             *(self.scaled_spread(pl.col(name)) for name in spreads),
         )
-        return _with_unit(rows, [*values, *spreads], self.scale_unit, column)
+        return self._described(rows, [*values, *spreads], self.scale_unit, column)
 
     def out_of_fold(self, rows: pl.DataFrame) -> pl.DataFrame:
         return self.scaled_table(rows, ["observed", *INTERVAL])
-
-
-def _with_unit(rows: pl.DataFrame, numbers: list[str], unit: str, column: str) -> pl.DataFrame:
-    if column in rows:
-        return rows.with_columns(pl.lit(unit).alias(column))
-    filled = pl.when(pl.any_horizontal(pl.col(name).is_not_null() for name in numbers))
-    units = rows.select(filled.then(pl.lit(unit or None, pl.String)).alias(column)).to_series()
-    return rows.clone().insert_column(1 + max(map(rows.get_column_index, numbers)), units)
 
 
 def fits(unit: str, prop: Property) -> bool:

@@ -17,8 +17,8 @@ from polyscout.models.encoding import Encoded
 _LINE, _LONGEST, _TICK = 72, 200, 30  # Characters.
 _MOST_MARKED = 25
 _MEASURED: dict[bool, dict[str, Any]] = {
-    True: {"label": "measured", "marker": "D", "markersize": 5, "markeredgecolor": "black"},
-    False: {"label": "measured at other conditions", "marker": "x", "markersize": 6},
+    True: {"label": "{}", "marker": "D", "markersize": 5, "markeredgecolor": "black"},
+    False: {"label": "{} at other conditions", "marker": "x", "markersize": 6},
 }
 
 
@@ -51,7 +51,7 @@ def curves_plot(
     drawn = list(zip(curves, plotting.PALETTE, strict=False))
     for curve, colour in drawn:
         _draw(axes, curve.sort("x"), colour)
-    _draw_measured(axes, _points(abscissa, measured, others, shown, ["value"]), drawn)
+    _draw_measured(axes, _points(abscissa, measured, others, shown, ["value"]), drawn, shown)
     if not points["in_domain"].all():
         _key(axes, label="outside the model's domain", marker="o", markerfacecolor="white")
     for number, place in enumerate(asked):
@@ -133,7 +133,7 @@ def _draw(axes: Axes, curve: pl.DataFrame, colour: str) -> None:
 
 
 def _draw_measured(
-    axes: Axes, points: pl.DataFrame, drawn: Sequence[tuple[pl.DataFrame, str]]
+    axes: Axes, points: pl.DataFrame, drawn: Sequence[tuple[pl.DataFrame, str]], shown: Shown
 ) -> None:
     """Each goes with the curve of its subject and setting, or else with the first of its subject."""
     colours, kinds = dict[tuple[str, ...], str](), set[bool]()
@@ -148,4 +148,5 @@ def _draw_measured(
             style: dict[str, Any] = _MEASURED[fits] | {"label": "_", "color": colour}
             axes.plot(_places(some["x"]), some["value"], linestyle="", zorder=4, **style)
     for fits in sorted(kinds, reverse=True):
-        _key(axes, **_MEASURED[fits])
+        label = _MEASURED[fits]["label"].format(shown.basis or "measured")
+        _key(axes, **_MEASURED[fits] | {"label": label})

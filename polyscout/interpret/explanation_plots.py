@@ -26,7 +26,7 @@ def _effect(shown: Shown) -> str:
 
 
 def _name(figure: Figure, shown: Shown) -> None:
-    figure.suptitle(plain(shown.prop.title), size=10)
+    figure.suptitle(plain(shown.title), size=10)
 
 
 def _signed(effect: float) -> str:
@@ -92,7 +92,7 @@ def fragments_plot(found: Explanation, shown: Shown) -> Figure | None:
         axes.imshow(imread(BytesIO(fragment.png())))
         axes.set_title(plain(f"{fragment.smiles}\n{_signed(effect)} {shown.scale_symbol}"), size=9)
         axes.set_axis_off()
-    title = f"{shown.prop.title}: mean SHAP value where the fragment occurs. Its centre is blue."
+    title = f"{shown.title}: mean SHAP value where the fragment occurs. Its centre is blue."
     figure.suptitle(plain(title), size=10, wrap=True)
     return figure
 

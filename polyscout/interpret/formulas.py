@@ -74,6 +74,8 @@ def front_table(front: Front, training: Dataset, test: Dataset, shown: Shown) ->
             {
                 "expression": _enclosed(sympy.sstr(expression, full_prec=False), "()"),
                 "unit": shown.unit or None,
+                "basis": shown.basis,
+                "level": shown.level,
                 "complexity": found.complexity,
                 "test_r2": _r2(found, test, shown.prop),
                 "train_r2": _r2(found, training, shown.prop),
@@ -113,7 +115,7 @@ def front_plot(
     tested = shown.scaled_spread(np.sqrt((1 - table["test_r2"].to_numpy()) * variances[1]))
     axes.plot(table["complexity"], tested, "^", color=ORANGE, label="front, on test rows")
     unit, highest = shown.scale_suffix, shown.scaled_spread(1.3 * max(variances) ** 0.5)
-    axes.set_title(plain(shown.prop.title), size=10)
+    axes.set_title(plain(shown.title), size=10)
     axes.set(xlabel="Complexity (operators, symbols and numbers)", ylabel=plain(f"RMSE{unit}"))
     axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], highest))
     axes.legend(frameon=False, fontsize=9)

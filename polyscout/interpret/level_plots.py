@@ -29,7 +29,7 @@ def scores_plot(splits: pl.DataFrame, shown: Shown) -> Figure:
     axes.set_yticks(range(len(groups)), [plain(name) for name in groups["model"]])
     unit = shown.scale_suffix
     axes.set(xlabel=plain(f"RMSE on held-out materials{unit}"), ylim=(len(groups) - 0.4, -0.6))
-    axes.set_title(plain(shown.prop.title), size=10)
+    axes.set_title(plain(shown.title), size=10)
     return figure
 
 
@@ -91,9 +91,10 @@ def violin_plot(levels: Mapping[str, Vector], shown: Shown) -> Figure:
     for place, values in enumerate(levels.values(), start=1):
         some = rng.permutation(values)[:500]
         axes.scatter(place + rng.uniform(-0.08, 0.08, len(some)), some, 5, BLUE, alpha=0.5, lw=0)
-    axes.set_xticks(
-        range(1, len(levels) + 1), [plain(f"{name}\n{len(v):,} rows") for name, v in levels.items()]
+    labels = (
+        f"{name}, {len(values):,} rows".replace(", ", "\n") for name, values in levels.items()
     )
+    axes.set_xticks(range(1, len(levels) + 1), list(map(plain, labels)))
     axes.set_ylabel(plain(shown.label))
     if shown.prop.scale == "log2":
         axes.yaxis.set_major_formatter(lambda place, _: short_number(shown.unscaled(place)))

@@ -26,7 +26,7 @@ from polyscout.plotting import BLUE, PALETTE, RED, SKY, new_axes, plain, propert
 
 MOST_POINTS = 4000  # Up to here UMAP finds the neighbours exactly.
 _DIMENSIONS = 40
-_HOVER = "{how}{number} {symbol}\n{name}\n{kind}\nFrom {source}"
+_HOVER = "{how}{number} {symbol}, {basis}\n{name}\n{kind}\nFrom {source}"
 _MARKERS = "os^D"
 
 
@@ -106,7 +106,9 @@ def property_map(points: pl.DataFrame, shown: Shown) -> Figure:
     points = points.drop_nulls("value").sort("value")
     norm = LogNorm() if shown.axis_scale == "log2" else None
     drawn = axes.scatter(points["x"], points["y"], 10, points["value"], norm=norm, lw=0)
-    label = shown.label + ", predicted for candidates" * points["predicted"].any()
+    label = shown.label
+    for basis in points.filter("predicted")["basis"].unique():
+        label += ", predicted for candidates" + f" as {basis}" * (basis != shown.basis)
     bar = figure.colorbar(drawn, label=plain(label), format=FormatStrFormatter("%g"), aspect=30)
     if norm:
         property_axis(bar.ax, "y", shown.axis_scale)

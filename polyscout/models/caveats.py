@@ -1,5 +1,6 @@
 """What a model made of its data, in words: for `train` and for the model card."""
 
+import math
 import shlex
 
 import polars as pl
@@ -30,6 +31,9 @@ def suspect_lines(suspects: pl.DataFrame, shown: Shown) -> list[str]:
     for row in suspects.iter_rows(named=True):
         where = row["source"] + (f", row {row['row']}" if row["row"] else "")
         value = (row["bound"] or "") + shown.text(row["value"], 6)
+        typed = row["as_written"]
+        if typed is not None and not math.isclose(typed, shown.value(row["value"]), abs_tol=1e-9):
+            value += f" ({typed:.6g} in the table)"
         expected = shown.text(row["expected"])
         lines.append(
             f"{where}: {row['smiles'] or row['material_id']} has {value} at level "

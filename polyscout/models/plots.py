@@ -79,7 +79,8 @@ def calibration_plot(table: pl.DataFrame, shown: Shown) -> Figure:
     top.errorbar(bins["half"], bins["coverage"], chance, fmt="o", color=BLUE)
     top.axhline(100 * COVERAGE, color=GREY, lw=0.8, ls="--")
     top.set(ylabel="Coverage (%)", ylim=(min(70, top.get_ylim()[0]), 102))
-    top.set_title("Held-out rows, binned by the width of their interval", size=10)
+    title = f"{shown.title}\nHeld-out rows, binned by the width of their interval"
+    top.set_title(plain(title), size=10)
     bottom.plot(bins["half"], bins["miss"], "o", color=BLUE)
     bottom.plot(bins["half"], bins["half"], color=GREY, lw=0.8, ls="--")
     unit = plain(shown.scale_suffix)
@@ -106,6 +107,6 @@ def comparison_plot(table: pl.DataFrame, info: ModelInfo, shown: Shown) -> Figur
         axes.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
         axes.spines[["top", "right"]].set_visible(False)
     axes.axvline(0, color=GREY, lw=0.8, ls="--")
-    title = f"{info.prop.title}, {info.recipe.validation.scheme} validation, with 95% intervals"
+    title = f"{shown.title}; {info.recipe.validation.scheme} validation, with 95% intervals"
     figure.suptitle(plain(title) + " (optimistic)" * info.optimistic, size=10)
     return figure

@@ -28,7 +28,12 @@ _KEPT = (
     "row",
 )
 # `expected` is null but for a suspect, which the model leaves out.
-_REMARKS = {"bound": pl.String, "expected": pl.Float64, "conditions": pl.String}
+_REMARKS = {
+    "bound": pl.String,
+    "expected": pl.Float64,
+    "conditions": pl.String,
+    "as_written": pl.Float64,
+}
 
 
 def training_rows(folder: Path) -> pl.DataFrame:
