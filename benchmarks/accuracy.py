@@ -18,14 +18,14 @@ from sklearn.ensemble import RandomForestRegressor
 
 from polyscout.chem.notation import read_materials
 from polyscout.data import published
-from polyscout.descriptors.sets import SETS, column_names
+from polyscout.descriptors.sets import FOR_MODELS, SETS, column_names
 from polyscout.models.calibration import Calibration
 from polyscout.models.dataset import grouped_folds
 from polyscout.models.fit_blend import fit_blend
 from polyscout.models.fitted import Estimate
 
 DATA = SHARED / "data"
-NAMES = column_names([SETS["periodic"]])
+NAMES = column_names([SETS[FOR_MODELS]])
 PUBLISHED_FOREST = {
     "n_estimators": 1049,
     "max_depth": 19,
@@ -72,7 +72,7 @@ def out_of_fold(predict: Callable[..., tuple], folds: np.ndarray) -> list[np.nda
 def run(name: str, seeds: list[int]) -> None:
     rows = table(name)
     structures, y = read_materials(rows["smiles"])[0], rows["y"].to_numpy()
-    x = SETS["periodic"].of_materials(structures).values
+    x = SETS[FOR_MODELS].of_materials(structures).values
     groups = np.unique([each.material_id for each in structures], return_inverse=True)[1]
     # A material takes the class and the value of its first row, so that it stays on one side.
     first = np.unique(groups, return_index=True)[1][groups]

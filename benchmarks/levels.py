@@ -65,7 +65,7 @@ if __name__ == "__main__":
     freesolv = pl.read_csv(SHARED / "data/multifidelity/freesolv.csv").rename(
         {"expt": "high", "calc": "low"}
     )
-    for recipe in sys.argv[2:] or ["periodic+polarity"]:
+    for recipe in sys.argv[2:] or ["extended+polarity"]:
         gains("FreeSolv", freesolv, (58, 258), recipe, first)
     if not sys.argv[2:]:
         amorphous = pl.read_csv(
@@ -89,6 +89,6 @@ if __name__ == "__main__":
                 name,
                 distinct.with_columns(low=0.7 * pl.col("high") + 1 + noise),
                 (25, 65),
-                "periodic",
+                "extended",
                 first,
             )

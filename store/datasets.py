@@ -10,7 +10,7 @@ from polyscout import progress
 from polyscout.data.levels import Basis
 from polyscout.data.properties import MIN_MATERIALS, Property
 from polyscout.data.shown import Shown, showing
-from polyscout.descriptors.sets import DEFAULT, column_names, side_by_side
+from polyscout.descriptors.sets import PERIODIC_FIRST, column_names, side_by_side
 from polyscout.errors import PolyscoutError
 from polyscout.models.dataset import Dataset, families, link_groups
 from polyscout.models.encoding import Encoding
@@ -79,13 +79,14 @@ def better_targets(workspace: Workspace, target: Target) -> list[Target]:
 
 def suited(workspace: Workspace, target: Target, recipe: Recipe) -> Recipe:
     """For molecules with several levels, the default recipe adds the `polarity` descriptors."""
-    if recipe.name != "default" or recipe.descriptors != (DEFAULT,) or not target.other_levels:
+    is_default = recipe.name == "default" and set(recipe.descriptors) <= set(PERIODIC_FIRST)
+    if not is_default or not target.other_levels:
         return recipe
     sql = """SELECT bool_and(kind = 'molecule') FROM measurements JOIN materials USING (material_id)
              WHERE property = ?"""
     if not select(workspace, sql, target.prop.name).item():
         return recipe
-    return recipe.model_copy(update={"descriptors": (DEFAULT, "polarity")})
+    return recipe.model_copy(update={"descriptors": (*recipe.descriptors, "polarity")})
 
 
 def load_dataset(

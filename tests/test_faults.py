@@ -320,8 +320,8 @@ def test_compaction_is_automatic_and_keeps_every_row_in_order(workspace, monkeyp
     [
         (
             "default",
-            lambda info: {"descriptor_keys": ["periodic@0"]},
-            "periodic descriptors have changed",
+            lambda info: {"descriptor_keys": ["extended@0"]},
+            "extended descriptors have changed",
         ),
         (
             "tree",

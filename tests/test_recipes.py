@@ -204,7 +204,7 @@ def test_another_rdkit_changes_the_keys_of_the_sets_that_it_computes(monkeypatch
     before = {name: each.key for name, each in sets.SETS.items()}
     monkeypatch.setattr(sets, "version", lambda name: "1.0" if name == "rdkit" else version(name))
     same = [name for name, each in sets.SETS.items() if each.key == before[name]]
-    assert same == ["periodic", "mol2vec"]
+    assert same == ["periodic", "extended", "mol2vec"]
 
 
 def test_a_whole_recipe_trains_votes_and_screens(workspace, tmp_path):

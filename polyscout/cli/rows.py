@@ -84,7 +84,7 @@ def featurize(
     descriptors: Annotated[
         str,
         typer.Option(
-            help="periodic, polarity, physical, mordred, rdkit, maccs, morgan, morgan-counts "
+            help="periodic, extended, polarity, physical, mordred, rdkit, maccs, morgan, morgan-counts "
             "or mol2vec; join several with +."
         ),
     ] = "periodic",

@@ -1,4 +1,4 @@
-"""The default descriptors, computed on the periodic graph of a chain or the graph of a molecule."""
+"""Descriptors that are computed on the periodic graph of a chain or the graph of a molecule."""
 
 from collections.abc import Iterator
 
@@ -86,8 +86,8 @@ def _describe_whole(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> Non
 
 
 @njit(cache=True)
-def _describe(graph: Graph) -> NDArray[np.float32]:
-    atoms, out = analyse_atoms(graph), np.zeros(_WIDTH, np.float32)
+def fill(graph: Graph, atoms: Atoms, out: NDArray[np.float32]) -> None:
+    """Write `COLUMNS` over the zeros at the start of `out`."""
     _describe_whole(graph, atoms, out)
     backbone.describe_backbone(graph, atoms, out[_BACKBONE_AT:])
     stretches.describe_waves(graph, atoms, out[_WAVES_AT:])
@@ -99,6 +99,12 @@ def _describe(graph: Graph) -> NDArray[np.float32]:
         out[_STRETCHES_AT + np.int64(stretch % np.uint64(stretches.STRETCHES))] += 1 / len(
             atoms.path
         )
+
+
+@njit(cache=True)
+def _describe(graph: Graph) -> NDArray[np.float32]:
+    out = np.zeros(_WIDTH, np.float32)
+    fill(graph, analyse_atoms(graph), out)
     return out
 
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from polyscout.descriptors.mol2vec import Embedding
 
 DEFAULT = "periodic"
+FOR_MODELS = "extended"  # What a recipe takes unless it names others.
+PERIODIC_FIRST = (DEFAULT, FOR_MODELS)  # The sets that begin with the columns of `periodic`.
 TIME_LIMIT_S = 30.0  # For one structure and one set.
 _LARGEST = 1e30
 _RDKIT = ("rdkit",)
@@ -110,6 +112,12 @@ SETS = {
             "periodic:COLUMNS",
             "periodic:describe",
             revision=2,
+            occurrences_at="periodic:occurrences",
+        ),
+        DescriptorSet(
+            "extended",
+            "extended:COLUMNS",
+            "extended:describe",
             occurrences_at="periodic:occurrences",
         ),
         DescriptorSet(

@@ -10,6 +10,7 @@ from polyscout.chem.graph import DEGREE, ELEMENT, HYDROGENS, NEIGHBOUR
 from polyscout.chem.identity import Structure
 from polyscout.chem.material import Material
 from polyscout.descriptors import periodic
+from polyscout.descriptors.sets import PERIODIC_FIRST
 from polyscout.interpret.glossary import Entry, occurrences
 from polyscout.interpret.shapley import shapley_values
 from polyscout.models.dataset import Index, Vector
@@ -37,7 +38,7 @@ def _shares(model: Model, structure: Structure, glossary: list[Entry]) -> Vector
     if model.info.recipe.family == "network":
         shares += np.array(_kinds(structure))[:, None] == [entry.name for entry in glossary]
     else:
-        if model.sets[0].name == "periodic":
+        if model.sets[0].name in PERIODIC_FIRST:
             shares[:, : len(periodic.COLUMNS)] = periodic.atom_shares(structure)
         backbone = analyse_atoms(graph).backbone
         for column, atom, radius, bare in occurrences(model.sets, structure):

@@ -14,7 +14,18 @@ from polyscout.descriptors.column import Column, Occurrence
 from polyscout.descriptors.oligomers import with_surroundings
 from polyscout.descriptors.sets import SETS, DescriptorSet
 
-_PLAIN_SETS = ("periodic", "polarity")  # Their names are words.
+_PLAIN_SETS = ("periodic", "extended", "polarity")  # Their names are words.
+_WORDS = {
+    "pi_bonds": "π bonds",
+    "weak_bonds": "N–N, N–O and O–O bonds",
+    "oxo_share": "doubly bonded oxygens",
+    "pi_ionisation": "highest filled π level",
+    "pi_affinity": "lowest empty π level",
+    "pi_gap": "Hückel gap",
+    "pi_softness": "π polarisability",
+    "pi_bond_energy": "π bond energy",
+    "conjugation": "extent of conjugation",
+}
 
 
 class Entry(NamedTuple):
@@ -33,7 +44,7 @@ def _in_words(column: Column) -> str:
     is_count = column.unit.startswith("per ") and column.name.startswith(
         ("joint_", "backbone_", "side_", "fraction_")
     )
-    return column.meaning if is_count else column.name.replace("_", " ")
+    return column.meaning if is_count else _WORDS.get(column.name, column.name.replace("_", " "))
 
 
 def entries(names: Sequence[str], sets: Sequence[DescriptorSet]) -> list[Entry]:

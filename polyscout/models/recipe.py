@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from polyscout.data.properties import Property
 from polyscout.data.quantities import Limit, Quantity
 from polyscout.data.yaml_files import read_yaml
-from polyscout.descriptors.sets import DEFAULT, SETS
+from polyscout.descriptors.sets import FOR_MODELS, PERIODIC_FIRST, SETS
 from polyscout.errors import PolyscoutError
 from polyscout.selection.stages import Stage
 from polyscout.settings import Settings, validated
@@ -82,7 +82,7 @@ class Validation(Settings):
 class Recipe(Settings):
     name: str = Field(default="default", min_length=1, max_length=100)
     # Unless a property has its own.
-    descriptors: tuple[str, ...] = Field(default=(DEFAULT,), min_length=1)
+    descriptors: tuple[str, ...] = Field(default=(FOR_MODELS,), min_length=1)
     mol2vec_library: str | None = None
     above: Quantity | None = None  # Only measurements between these are used.
     below: Quantity | None = None
@@ -156,7 +156,7 @@ class Recipe(Settings):
 
     @property
     def borrows(self) -> bool:
-        return self.borrow and self.family == "blend" and self.descriptors[0] == DEFAULT
+        return self.borrow and self.family == "blend" and self.descriptors[0] in PERIODIC_FIRST
 
 
 def load_recipe(source: RecipeSource) -> Recipe:
