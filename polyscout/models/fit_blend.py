@@ -24,13 +24,20 @@ from polyscout.selection.rows import some_rows
 _PRIOR_TREE_SHARE, _PRIOR_GROUPS = 0.35, 10
 _NOISE_RATIOS = np.geomspace(3e-4, 6, 15)
 _EVENING = 0.3  # Descriptors weigh more evenly in a sum than in a distance.
+# Limits on the cost. More rows than these hardly move what is tuned on them.
+_TUNING_ROWS = 1000  # For the noise and the trees' share.
+_IMPORTANCE_ROWS = 30_000  # Summed over the trees of the forest.
+# The trees on trial are fewer than the final ones and see two thirds of the rows, while the process
+# sees nearly all. To even that out, the process is charged this share more of its squared error.
+_HANDICAP = 0.1
 
 
 def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: int = 0) -> Blend:
     mean, spread = y.mean(), y.std() or 1.0
     target = (y - mean) / spread
     chosen = some_rows(len(y), MAX_REFERENCES, seed)
-    weights = importance(x[chosen][:, ~is_environment(names)], target[chosen], seed)
+    trees = int(np.clip(_IMPORTANCE_ROWS // len(chosen), 25, 100))
+    weights = importance(x[chosen][:, ~is_environment(names)], target[chosen], seed, trees)
     neighbours = Neighbours.fit(x[chosen], names, weights)
     (centre, scale), dense = additive_map(neighbours, x[chosen], names), neighbours.dense
 
@@ -44,11 +51,16 @@ def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: i
         return np.asarray(neighbours.similarity(rows) + linear(rows) @ references.T)
 
     kernel = covariance(x[chosen])
-    noise, alpha, misses = best_noise(kernel, target[chosen], groups[chosen])
+    among = some_rows(len(chosen), _TUNING_ROWS, seed)
+    some, filled = chosen[among], neighbours.filled(x)
+    noise, alpha, misses = best_noise(kernel[np.ix_(among, among)], target[some], groups[some])
+    share = _tree_share(filled[some], target[some], groups[some], misses, seed)
     if len(chosen) < len(y):
         alpha = _subset_of_regressors(covariance, kernel, noise, x, target)
-    column, value, leaf = boosted_trees(neighbours.filled(x), target, seed)
-    share = _tree_share(neighbours.filled(x[chosen]), target[chosen], groups[chosen], misses, seed)
+    elif len(some) < len(y):
+        kernel[np.diag_indices(len(y))] += noise
+        alpha = solve(kernel, target, assume_a="sym", overwrite_a=True, check_finite=False)
+    column, value, leaf = boosted_trees(filled, target, seed)
     alpha, leaf = alpha * spread * (1 - share), leaf * spread * share
     trend, raw = np.split(alpha @ references, 2)
     slope = np.zeros(len(names))
@@ -150,12 +162,12 @@ def _tree_share(x: Matrix, y: Vector, groups: Index, process_misses: Vector, see
     count = len(np.unique(groups))
     if count < 3:
         return _PRIOR_TREE_SHARE
-    folds, misses = grouped_folds(groups, 5, seed), np.empty(len(y))
+    folds, misses = grouped_folds(groups, 3, seed), np.empty(len(y))
     for fold in np.unique(folds):
         out = folds == fold
-        misses[out] = y[out] - _booster(x[~out], y[~out], seed, rounds=60).predict(x[out])
-    gap = process_misses - misses
-    best = np.clip(process_misses @ gap / (gap @ gap + 1e-12), 0, 1)
+        misses[out] = y[out] - _booster(x[~out], y[~out], seed, rounds=40).predict(x[out])
+    gap, charge = process_misses - misses, _HANDICAP * (process_misses @ process_misses)
+    best = np.clip((process_misses @ gap + charge) / (gap @ gap + charge + 1e-12), 0, 1)
     return float((count * best + _PRIOR_GROUPS * _PRIOR_TREE_SHARE) / (count + _PRIOR_GROUPS))
 
 
