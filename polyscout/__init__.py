@@ -41,6 +41,7 @@ _VERBS = {
     "levels": "models",
     "lineage": "lineage",
     "open_dashboard": "services",
+    "pack": "sharing",
     "pairs": "data",
     "predict": "rows",
     "pull": "versions",

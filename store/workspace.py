@@ -25,14 +25,25 @@ class Workspace:
     root: Path
 
     @classmethod
+    def at(cls, location: Location = None) -> "Workspace":
+        """Where it is or would be. Nothing is made."""
+        if isinstance(location, Workspace):
+            return location
+        named = location or os.environ.get("POLYSCOUT_WORKSPACE") or "polyscout-workspace"
+        return cls(Path(named).expanduser().resolve())
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / _MARKER).exists()
+
+    @classmethod
     def open(cls, location: Location = None) -> "Workspace":
         """Open the folder, making it on first use and migrating it from an older format."""
         if isinstance(location, Workspace):
             return location
-        named = location or os.environ.get("POLYSCOUT_WORKSPACE") or "polyscout-workspace"
-        workspace = cls(Path(named).expanduser().resolve())
+        workspace = cls.at(location)
         try:
-            if not (workspace.root / _MARKER).exists():
+            if not workspace.exists:
                 workspace.root.mkdir(parents=True, exist_ok=True)
                 workspace.mark_format()
             version = workspace.stored_format()

@@ -17,11 +17,13 @@ from polyscout.interpret.curves import Results, curves_plot
 from polyscout.models.encoding import Encoded
 from polyscout.models.predictor import Predictor
 from polyscout.models.trained import load_model
-from polyscout.models.training_set import training_rows
+from polyscout.models.training_set import has_rows, training_rows
 from polyscout.plotting import PALETTE
 
 _FORMATS = (".png", ".svg", ".pdf")
 _MOST_ROWS, _SWEEP_STEPS = 2000, 40
+_TEXTS = ("material_id", "canonical_smiles", "fidelity", "bound", "conditions")
+_NO_ROWS = dict.fromkeys(_TEXTS, pl.String) | dict.fromkeys(("value", "expected"), pl.Float64)
 
 
 def draw_curves(jobs: Sequence[tuple[Predictor, Shown]], table: Table, path: Path) -> None:
@@ -84,7 +86,8 @@ def _measured(folder: Path, abscissa: Abscissa, spelled: dict[str, str]) -> Resu
         wanted |= pl.col("material_id").is_in([each.material_id for each in example.components])
         wanted |= pl.col("canonical_smiles").str.starts_with(example.smiles.split("|")[0] + "|")
     is_exact = pl.col("bound").is_null() & pl.col("expected").is_null()
-    rows = training_rows(folder).filter(wanted, is_exact, fidelity=info.fidelity)
+    held = training_rows(folder) if has_rows(folder) else pl.DataFrame(schema=_NO_ROWS)
+    rows = held.filter(wanted, is_exact, fidelity=info.fidelity)
     materials = list(map(stored_material, rows["canonical_smiles"])) if examples else []
     conditions = info.encoding.values(rows) if info.encoding else pl.DataFrame()
     return Results(

@@ -2,7 +2,9 @@
 
 import polars as pl
 
+from polyscout.api.sharing import packed_file
 from polyscout.data.shown import Shown, showing
+from polyscout.models.packed import open_packed
 from polyscout.models.trained import read_info
 from polyscout.store.models import champion, model_folder
 from polyscout.store.properties import require
@@ -14,8 +16,10 @@ def shown_property(name: str, unit: str | None = None, *, workspace: Location = 
 
 
 def shown_model(name: str, unit: str | None = None, *, workspace: Location = None) -> Shown:
-    """Of the model in use."""
-    return read_info(champion(Workspace.open(workspace), name)).shown(unit)
+    """Of a property's model in use, or of a packed file."""
+    path = packed_file(name, workspace)
+    folder = open_packed(path).folder if path else champion(Workspace.open(workspace), name)
+    return read_info(folder).shown(unit)
 
 
 def with_model_facts(workspace: Workspace, models: pl.DataFrame) -> pl.DataFrame:

@@ -16,7 +16,7 @@ import polars as pl
 
 from polyscout import progress
 from polyscout.api.frames import as_table, like
-from polyscout.api.upkeep import model_in_use
+from polyscout.api.sharing import ModelName, models_named
 from polyscout.chem.notation import read_materials, stored_material
 from polyscout.data.columns import structure_column
 from polyscout.data.condition_columns import At, check_known
@@ -36,6 +36,7 @@ from polyscout.errors import PolyscoutError
 from polyscout.models.known import with_known
 from polyscout.models.predictor import Predictor
 from polyscout.models.trained import ModelInfo, load_model, read_info
+from polyscout.models.training_set import has_rows
 from polyscout.parallel import parallel_map
 from polyscout.store.embeddings import ready_sets
 from polyscout.store.features import cached_features
@@ -225,7 +226,7 @@ def _each_shown(infos: list[ModelInfo], unit: str | None) -> list[Shown]:
 
 
 def predict_chunks(
-    name: str | Sequence[str],
+    name: ModelName | Sequence[ModelName],
     source: Source,
     *,
     unit: str | None = None,
@@ -238,10 +239,16 @@ def predict_chunks(
 ) -> Iterator[pl.DataFrame]:
     if not 0 <= neighbours <= _MOST_NEIGHBOURS:
         raise PolyscoutError(f"--neighbours is {neighbours}; give 0 to {_MOST_NEIGHBOURS}.")
-    opened, names = Workspace.open(workspace), [name] if isinstance(name, str) else list(name)
+    is_one = isinstance(name, str | PathLike)
+    names = [name] if isinstance(name, str | PathLike) else list(name)
     if not names:
         raise PolyscoutError("The list of properties is empty. Name at least one.")
-    folders = [model_in_use(opened, each) for each in names]
+    folders, opened = models_named(names, workspace)
+    if neighbours and not all(map(has_rows, folders)):
+        raise PolyscoutError(
+            "A packed model holds no training rows, so it has no neighbours to name. "
+            "Leave out --neighbours, or predict in the workspace that trained it."
+        )
     shown = _each_shown([read_info(folder) for folder in folders], unit)
     check_known(at or {}, [each.prop for each in shown])
     table = load_model(folders[0]).open_candidates(as_table(source), smiles_column, sheet)
@@ -256,14 +263,14 @@ def predict_chunks(
         from polyscout.api.curves import draw_curves
 
         draw_curves(jobs, table, Path(plot).expanduser())
-    if isinstance(name, str):
+    if is_one:
         return map_rows(table, partial(_predict, jobs[0], opened), structures=structures)
     chunks = noting_ends(table.chunks(), structures)
     return _map_chunks(partial(_predict_several, jobs, opened), chunks)
 
 
 def predict(
-    name: str | Sequence[str],
+    name: ModelName | Sequence[ModelName],
     source: Source,
     *,
     unit: str | None = None,
@@ -277,7 +284,8 @@ def predict(
     """Add `prediction`, its 90% interval `lower` to `upper`, their `unit`, `basis` and `level`,
     `in_domain`, the stored value that is `known`, and some of the nearest training materials.
 
-    A list of properties gives a row for each input row and `property`.
+    A list of properties gives a row for each input row and `property`. A file that `pack`
+    wrote may stand for a property, and then no workspace is needed.
 
     Conditions come from the table's columns, else from `at`, as in `{"temperature": "25 °C"}`.
     `plot` is a file for a figure against the condition or the composition that varies.

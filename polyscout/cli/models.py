@@ -212,3 +212,19 @@ def screen(
     reports.screened(report)
     reports.predicted(report.shown)
     display.deliver([report.hits], output)
+
+
+@app.command(rich_help_panel=_PANEL)
+def pack(
+    context: typer.Context,
+    name: PropertyName,
+    output: Annotated[Path, typer.Option("-o", "--output", help="Such as density.polyscout.")],
+) -> None:
+    """Write the model in use as one file, which predict takes with no workspace."""
+    from polyscout.cli.display import say
+
+    path = polyscout.pack(name, output, workspace=context.obj)
+    say(
+        f"Wrote {path} ({path.stat().st_size / 1000:,.0f} kB), with its card and no training rows. "
+        "Whoever has it can still test whether a structure was among them, and compute its value."
+    )

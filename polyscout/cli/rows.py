@@ -11,7 +11,6 @@ from polyscout.cli.app import (
     At,
     OptionalFile,
     Output,
-    PropertyName,
     Sheet,
     Smiles,
     SmilesColumn,
@@ -113,7 +112,9 @@ def featurize(
 @app.command(rich_help_panel=_PANEL)
 def predict(
     context: typer.Context,
-    name: PropertyName,
+    name: Annotated[
+        str, typer.Argument(metavar="PROPERTY", help="Such as chain_tc, or a file that pack wrote.")
+    ],
     file: OptionalFile = None,
     smiles: Smiles = None,
     output: Output = None,

@@ -70,6 +70,8 @@ class Blend(Fitted):
 
 @njit(cache=True, fastmath=True, nogil=True)
 def _weighted(similarity: Matrix, alpha: Vector) -> Vector:
+    if len(alpha) > similarity.shape[1]:
+        raise ValueError("the arrays of the model do not fit together")
     result = np.empty(len(similarity))
     for row in range(len(similarity)):
         total = 0.0

@@ -141,7 +141,7 @@ class Conditioned(Fitted):
         return cls(neighbours, **arrays)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, boundscheck=True)
 def sum_soft_trees(x: Matrix, column: Index, value: Matrix, width: Matrix, leaf: Vector) -> Vector:
     """Within a split's width a row goes both ways, in shares that change smoothly."""
     result, splits = np.zeros(len(x)), column.shape[1]

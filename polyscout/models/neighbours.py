@@ -65,6 +65,13 @@ class Neighbours:
         )
         return unplaced.against(x)
 
+    def _check(self, x: Matrix) -> None:
+        """Compiled code checks no index, and a model may come from anyone's file."""
+        size, dense, sparse = self.points.shape[1], len(self.dense), len(self.sparse)
+        fits = self.points.shape == (dense, size) and self.counts.shape == (sparse, size)
+        if not fits or ((self.sparse < 0) | (self.sparse >= x.shape[1])).any():
+            raise ValueError("the arrays of the model do not fit together")
+
     def against(self, x: Matrix) -> "Neighbours":
         """The same measure, with these materials as those to compare with."""
         points = self.scaled(x)
@@ -110,6 +117,7 @@ class Neighbours:
 
     def similarity(self, x: Matrix) -> Matrix:
         """From 0 to 1, for each row against each training material."""
+        self._check(x)
         others = self.points, self.counts, self._totals
         return _similarity(
             self.scaled(x), x, self.sparse, *others, np.float32(self.environment_share)

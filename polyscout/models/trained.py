@@ -38,7 +38,7 @@ from polyscout.models.training_set import training_rows
 from polyscout.settings import Settings
 
 PREDICTION_COLUMNS = ("prediction", "lower", "upper", "in_domain")
-_INFO, _EMBEDDING = "model.json", "mol2vec.npz"
+INFO, _EMBEDDING = "model.json", "mol2vec.npz"
 _CLASSES = {
     "blend": "blend:Blend",
     "conditioned": "conditioned:Conditioned",
@@ -127,7 +127,7 @@ class Model:
     kinds: frozenset[str] = frozenset()  # Those that can be in the domain; set by `load_model`.
 
     def save(self, folder: Path) -> None:
-        (folder / _INFO).write_text(self.info.model_dump_json(indent=2), encoding="utf-8")
+        (folder / INFO).write_text(self.info.model_dump_json(indent=2), encoding="utf-8")
         self.fitted.save(folder)
         for each in self.sets:
             if each.embedding:
@@ -230,7 +230,7 @@ class Model:
 
 
 def read_info(folder: Path) -> ModelInfo:
-    return ModelInfo.model_validate_json((folder / _INFO).read_bytes())
+    return ModelInfo.model_validate_json((folder / INFO).read_bytes())
 
 
 @lru_cache(maxsize=4)

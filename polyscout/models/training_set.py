@@ -36,6 +36,11 @@ _REMARKS = {
 }
 
 
+def has_rows(folder: Path) -> bool:
+    """A model that was handed over has none."""
+    return (folder / _ROWS).exists()
+
+
 def training_rows(folder: Path) -> pl.DataFrame:
     """A model of workspace format 1 holds no ids, but at that time no measurement had moved."""
     rows = _with_remarks(pl.read_parquet(folder / _ROWS, glob=False))

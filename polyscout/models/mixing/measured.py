@@ -5,6 +5,7 @@ would then be worse than Fox's equation by hand.
 """
 
 from dataclasses import dataclass
+from hashlib import blake2b
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,33 @@ class Measured:
         """From each unit's prediction to its measured value; zero if it has none."""
         at = places_in(self.ids, ids)
         return np.where(at >= 0, self.values[at] - predicted, 0)
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """`Measured` for a model that is handed over. It lists neither ids nor values: a hash of the
+    id finds a value, and another unlocks it. So only someone who has the structure can read one."""
+
+    keys: NDArray[np.uint64]  # Sorted.
+    locked: NDArray[np.uint64]
+
+    @classmethod
+    def of(cls, measured: Measured) -> "Sealed":
+        keys, masks = _hashes(measured.ids)
+        locked, order = measured.values.astype(np.float64).view(np.uint64) ^ masks, keys.argsort()
+        return cls(keys[order], locked[order])
+
+    def gaps(self, ids: NDArray[np.str_], predicted: Vector) -> Vector:
+        keys, masks = _hashes(ids)
+        at, values = places_in(self.keys, keys), predicted.astype(np.float64)
+        values[at >= 0] = (self.locked[at] ^ masks)[at >= 0].view(np.float64)
+        return values - predicted
+
+
+def _hashes(ids: NDArray[np.str_]) -> NDArray[np.uint64]:
+    """Two rows of unrelated numbers."""
+    digests = b"".join(blake2b(each.encode(), digest_size=16).digest() for each in ids.tolist())
+    return np.frombuffer(digests, "<u8").reshape(-1, 2).T
 
 
 def purities(mixes: Mixes, handover: float) -> Vector:

@@ -16,7 +16,7 @@ from polyscout.models.fitted import Estimate, Fitted, Materials
 from polyscout.models.mixing.alternation import as_alternating
 from polyscout.models.mixing.arrays import load_record, save_record
 from polyscout.models.mixing.factors import Factors
-from polyscout.models.mixing.measured import Measured, purities
+from polyscout.models.mixing.measured import Measured, Sealed, purities
 from polyscout.models.mixing.parts import (
     ARCHITECTURES,
     Mixes,
@@ -114,7 +114,7 @@ class Mixed(Fitted):
     sets: tuple[DescriptorSet, ...]
     rule: Rule
     spread: float  # Of the training values.
-    measured: Measured | None = None
+    measured: Measured | Sealed | None = None
     learned: Learned | None = None
     transitions: Transitions = field(default_factory=Transitions)
 
@@ -246,6 +246,15 @@ class Mixed(Fitted):
         random = mixes.architecture == ARCHITECTURES.index(RANDOM)
         impure = mixes.mole.max(axis=1) < 1 - self.transitions.trace
         return np.asarray(self.rule.needs_order & random & impure & (mixes.by_row(untested) > 0))
+
+
+def hide_values(folder: Path) -> None:
+    """Rewrite a saved model so that it predicts the same, but lists no measured values."""
+    measured, learned = folder / _FILES["measured"], folder / _FILES["learned"]
+    if measured.exists():
+        save_record(Sealed.of(load_record(Measured, measured)), measured)
+    if learned.exists() and isinstance((taught := load_record(Learned, learned)).learner, Process):
+        save_record(replace(taught, learner=taught.learner.without_target()), learned)
 
 
 def _novelty(mixes: Mixes, of_units: Vector, wholly: float) -> Vector:

@@ -5,7 +5,7 @@ is a smooth function of the fractions, and vanishes with either unit.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -152,6 +152,11 @@ class Process:
     noise: float
     seen: NDArray[np.bytes_]  # The sorted keys of the training pairs,
     excess: Vector  # and how many times the usual own variances each has, beyond the first.
+    solved: Vector = field(default_factory=lambda: np.empty(0))  # See `without_target`.
+
+    def without_target(self) -> "Process":
+        """It predicts the same from the rows' weights."""
+        return replace(self, target=np.empty(0), solved=self._alpha)
 
     def _of_pairs(self, values: Vector, rows: Rows) -> Vector:
         """From a value for each of `seen`; zero for a new pair."""
@@ -182,7 +187,8 @@ class Process:
     @property
     def covariance(self) -> Vector:
         """Of the training rows."""
-        return np.asarray(np.add(*self._taught_covariances) + self.noise * np.eye(len(self.target)))
+        noise = self.noise * np.eye(len(self.taught.slopes))
+        return np.asarray(np.add(*self._taught_covariances) + noise)
 
     @cached_property
     def _root(self) -> Vector:
@@ -190,6 +196,8 @@ class Process:
 
     @cached_property
     def _alpha(self) -> Vector:
+        if len(self.solved):
+            return self.solved
         return _whitened(self._root, _whitened(self._root, self.target), transposed=True)
 
     def ends(self, units: Units) -> Vector:

@@ -1,0 +1,41 @@
+"""A workspace's model as others get it."""
+
+from pathlib import Path
+
+from polyscout import pages
+from polyscout.models.caveats import caveats
+from polyscout.models.shareable import copy_shareable
+from polyscout.models.skill import skill_notice
+from polyscout.models.trained import read_info
+from polyscout.models.training_set import training_rows
+from polyscout.store.changes import source_credits
+from polyscout.store.stale import lost_rows
+from polyscout.store.workspace import Workspace
+
+
+def shared_notices(workspace: Workspace, folder: Path) -> list[str]:
+    """What its recipient must know. They have no workspace in which to mend it."""
+    notices = [notice] if (notice := skill_notice(folder)) else []
+    if lost := len(lost_rows(workspace, folder)):
+        notices.append(
+            f"This model of {read_info(folder).prop.name} is stale: {lost:,} of the measurements "
+            "that it learned from had been corrected or withdrawn when it was handed over."
+        )
+    return notices
+
+
+def write_shared(workspace: Workspace, folder: Path, target: Path) -> None:
+    """Into an empty folder: the model without its rows, and a card that names none."""
+    info = copy_shareable(folder, target)
+    sources = training_rows(folder).select("source_id").unique()
+    credits = source_credits(workspace).join(sources, "source_id")["credit"]
+    page = pages.render(
+        "shared_card.html",
+        info=info,
+        shown=info.as_stored,
+        notices=shared_notices(workspace, folder),
+        caveats=caveats(info),
+        credits=credits.drop_nulls().unique().sort().to_list(),
+        recipe=info.recipe.model_dump_json(indent=2, exclude_none=True),
+    )
+    (target / "card.html").write_text(page, "utf-8")
