@@ -29,5 +29,5 @@ def fetch_flow(
         except PolyscoutError as error:
             refused[prop] = str(error)
     progress.report(f"Reading {name}", 1, 1)
-    credit = f"{published.credit}. Licence: {published.licence}."
+    credit = published.attribution
     return store_measurements(workspace, batches, credit, Intent()) if batches else [], refused

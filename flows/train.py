@@ -1,6 +1,6 @@
 """The train flow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -44,15 +44,27 @@ def train_flow(
 def train_on(
     workspace: Workspace, target: Target, recipe: Recipe, data: Dataset
 ) -> tasks.TrainReport:
+    with threadpool_limits(1):  # The fits share the cores among themselves.
+        return start_training(workspace, target, recipe, data)()
+
+
+def start_training(
+    workspace: Workspace, target: Target, recipe: Recipe, data: Dataset
+) -> Callable[[], tasks.TrainReport]:
     """The steps of `train_flow` for chosen rows. Call it inside a flow."""
     data = tasks.examine(recipe, data)
     folds = make_folds(data, recipe.validation)
-    with threadpool_limits(1):  # The fits share the cores among themselves.
-        estimates, final = cross_validate(data, recipe, folds), tasks.fit_model.submit(recipe, data)
+    estimates, final = cross_validate(data, recipe, folds), tasks.fit_model.submit(recipe, data)
+
+    def finish() -> tasks.TrainReport:
+        """Until this is called, the fits run in the background."""
         info, table = tasks.evaluate(data, target, recipe, folds, list(estimates))
         fitted, trials = final.result()
-    progress.report("Registering the model")
-    return tasks.register_model(workspace, Model(info, fitted, data.sets), data, table, trials)
+        progress.report("Registering the model")
+        model = Model(info, fitted, data.sets)
+        return tasks.register_model(workspace, model, data, table, trials)
+
+    return finish
 
 
 def usable_champion(workspace: Workspace, name: str) -> Path:

@@ -61,6 +61,7 @@ _VERBS = {
     "simulate": "simulations",
     "snapshot": "versions",
     "snapshots": "versions",
+    "starter": "starter",
     "status": "data",
     "train": "models",
     "undo": "corrections",

@@ -14,6 +14,7 @@ from polyscout.cli import (  # noqa: F401 (they add their commands)
     models,
     rows,
     simulations,
+    starter,
     versions,
 )
 from polyscout.cli.app import app

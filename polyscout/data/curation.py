@@ -12,7 +12,8 @@ from contextlib import suppress
 import polars as pl
 
 from polyscout.chem.names import look_up
-from polyscout.data.materials import flat_id, identify_all
+from polyscout.chem.notation import read_materials
+from polyscout.data.materials import flat_id
 
 _DOUBT = "doubt"
 _CLASS_OR_COPOLYMER = re.compile(r"(?i)s$|copolymer|-(co|alt|block|graft)-")
@@ -41,13 +42,21 @@ def _stands(table: pl.DataFrame, name: str) -> pl.Expr:
     return pl.all_horizontal(pl.col(name).is_not_null(), *reasons)
 
 
+def _identified(texts: pl.Series) -> pl.DataFrame:
+    """As `identify_all`, but without the canonical SMILES, which take most of its time."""
+    materials, errors = read_materials(texts)
+    rows = [(each.material_id, each.kind) if each else (None, None) for each in materials]
+    found = pl.DataFrame(rows, dict.fromkeys(("material_id", "kind"), pl.String), orient="row")
+    return found.with_columns(material_error=pl.Series(errors, dtype=pl.String))
+
+
 def _chains(texts: pl.Series) -> pl.Expr:
-    return pl.lit(identify_all(texts)["material_id"])
+    return pl.lit(_identified(texts)["material_id"])
 
 
 def curated(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """The rules for every set: a row is of a polymer, and a copy of a value is no new evidence."""
-    found = identify_all(table["smiles"])
+    found = _identified(table["smiles"])
     is_molecule = pl.lit(found["kind"] == "molecule")
     table = _because(table, _DOUBT, is_molecule, "its structure has no chain ends")
     table = table.with_columns(pl.col(_DOUBT).fill_null(found["material_error"]))

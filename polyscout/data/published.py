@@ -31,6 +31,10 @@ class PublishedSet:
     measured: tuple[tuple[str, Layout], ...] = ()  # Empty for a list of candidates.
     copies_from: tuple[str, ...] = ()  # The levels of other sets, some of whose values it repeats.
 
+    @property
+    def attribution(self) -> str:
+        return f"{self.credit}. Licence: {self.licence}."
+
     def download(self, mirror: str | None = None) -> pl.DataFrame:
         base = str(mirror or os.environ.get("POLYSCOUT_MIRROR") or GITHUB).rstrip("/")
         paths = self.files.items()
