@@ -109,6 +109,10 @@ def test_fetch_measurements(workspace, shared, name, added):
 def test_fetch_candidates(shared):
     library = polyscout.fetch("smipoly", mirror=shared / "mirror").table
     assert set(library["smiles"]) == set(pl.read_csv(shared / "library/smipoly.csv.gz")["smiles"])
+    assert library.row(0, named=True)["monomers"] == "C=C(C)C(=O)O"
+    assert library["mon1"].null_count() == 0
+    assert library.drop_nulls("mon2")["monomers"].str.contains(".", literal=True).all()
+    assert len(polyscout.fetch("smipoly-monomers", mirror=shared / "mirror").table) == 1083
     assert len(polyscout.fetch("itr-materials", mirror=shared / "mirror").table) == 298
 
 
