@@ -72,8 +72,9 @@ def run_campaign(
 
 
 def _check(workspace: Workspace, campaign: Campaign) -> None:
-    prop = find_target(workspace, campaign.property, campaign.fidelity).prop
-    load_recipe(campaign.recipe or "default").check_units(prop)
+    recipe = load_recipe(campaign.recipe or "default")
+    prop = find_target(workspace, campaign.property, campaign.fidelity, recipe).prop
+    recipe.check_units(prop)
     limited = [read_info(usable_champion(workspace, name)).prop for name in campaign.filters.limits]
     if any(each.features for each in (prop, *limited)):
         raise PolyscoutError(
@@ -134,10 +135,10 @@ def _library(campaign: Campaign) -> Source:
 
 def _current_model(workspace: Workspace, campaign: Campaign) -> Path:
     """The model in use, after training or retraining as the campaign needs."""
-    target = find_target(workspace, campaign.property, campaign.fidelity)
     folder = champion_or_none(workspace, campaign.property)
     info = folder and read_info(folder)
     wanted = load_recipe(campaign.recipe or (info.recipe if info else "default"))
+    target = find_target(workspace, campaign.property, campaign.fidelity, wanted)
     recipe = suited(workspace, target, wanted)
     other_level = (
         campaign.fidelity and info and current_name(workspace, info.fidelity) != target.fidelity

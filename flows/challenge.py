@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from polyscout.data.properties import MIN_MATERIALS
+from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS
 from polyscout.data.shown import Shown
 from polyscout.errors import PolyscoutError
 from polyscout.flows.common import pipeline
@@ -35,6 +35,7 @@ from polyscout.store.workspace import Workspace
 from polyscout.tasks import train as tasks
 
 Decision = dict[str, Any]  # Columns of the store's table `decisions`.
+_LEAST_JUDGES = 10  # Known materials. Fewer would refuse good rows by chance.
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def challenge_flow(
     """Try the better levels against the champion, then the rows that it has not seen."""
     gate = _open_gate(workspace, target, recipe, champion, tolerance)
     decisions, outdone = [], set()
-    for better in better_targets(workspace, target):
+    for better in better_targets(workspace, target, recipe):
         decision, moved = _contest(gate, better)
         decisions.append(decision)
         if moved:
@@ -106,7 +107,8 @@ def _open_gate(
     left_out = None if stale else aside["measurement_id"]
     data = tasks.load_training_set(workspace, target, recipe, left_out)
     baseline = baseline_of(data, champion, lost, ids_of(aside))
-    if stale and data.of_measurements(baseline).rows["material_id"].n_unique() < MIN_MATERIALS:
+    needed = MIN_ANCHORED if read_info(champion).anchor else MIN_MATERIALS
+    if stale and data.of_measurements(baseline).rows["material_id"].n_unique() < needed:
         baseline = ids_of(data.with_lower()[0].rows)  # Too little is left to judge new rows by.
     return _Gate(
         workspace, target, recipe, champion, tolerance, stale, data, baseline, ids_of(aside)
@@ -120,11 +122,13 @@ def _contest(gate: _Gate, better: Target) -> tuple[Decision, Path | None]:
     try:
         left_out = pl.Series(sorted(unproven), dtype=pl.String)
         data = tasks.load_training_set(gate.workspace, better, gate.recipe, left_out)
-        make_folds(data, gate.recipe.validation)
+        examined = tasks.examine(gate.recipe, data)
+        make_folds(examined, gate.recipe.validation)
     except PolyscoutError as error:
         reason = f"{stays}, since level {better.fidelity} cannot be trained: {error}"
         return {"promoted": False, "reason": reason.removesuffix(".")}, None
-    examined = tasks.examine(gate.recipe, data)
+    if examined.anchor:
+        return _move_anchored(gate, better, examined)
     champion_rmse, challenger_rmse = _errors_on(examined, gate)
     figures = {
         "champion_rmse": champion_rmse,
@@ -140,6 +144,21 @@ def _contest(gate: _Gate, better: Target) -> tuple[Decision, Path | None]:
         return figures | {"promoted": False, "reason": f"{stays}: {evidence}"}, None
     report = train_on(gate.workspace, better, gate.recipe, data)
     decision = outcome(report, f"is the first model at level {better.fidelity}: {evidence}")
+    return figures | decision, report.folder if report.promoted else None
+
+
+def _move_anchored(gate: _Gate, better: Target, data: Dataset) -> tuple[Decision, Path | None]:
+    """A corrected model departs from its anchor only as far as its rows demand. So it needs no
+    contest, which so few rows would decide by chance."""
+    assert data.anchor
+    report, anchor = train_on(gate.workspace, better, gate.recipe, data), data.anchor.info
+    corrected, text = report.info.scores.rmse, report.info.as_stored.scaled_spread_text
+    evidence = (
+        f"its {len(data.y):,} rows correct the model of level {anchor.level}, and have an RMSE of "
+        f"{text(corrected)} when held out, {text(anchor.uncorrected_rmse)} without the correction"
+    )
+    decision = outcome(report, f"is the first model at level {better.fidelity}: {evidence}")
+    figures = {"champion_rmse": anchor.uncorrected_rmse, "challenger_rmse": corrected}
     return figures | decision, report.folder if report.promoted else None
 
 
@@ -178,18 +197,16 @@ def _sift(gate: _Gate) -> tuple[_Attempt | None, list[_Attempt]]:
 
 
 def _attempt(gate: _Gate, fresh: pl.DataFrame) -> _Attempt:
-    """Cross-validate the recipe on the same folds with and without the `fresh` rows."""
-    recipe = gate.recipe
-    data = tasks.examine(recipe, gate.data.of_measurements(gate.baseline | ids_of(fresh)))
-    folds = make_folds(data, recipe.validation)
+    """Judge the `fresh` rows at the model's level, and those of other levels at its anchor's too."""
+    data = tasks.examine(gate.recipe, gate.data.of_measurements(gate.baseline | ids_of(fresh)))
+    info, new, figures = _with_and_without(gate, data)
     known = data.rows["measurement_id"].is_in(gate.baseline).to_numpy()
-    baseline = pl.Series(sorted(gate.baseline))
-    with threadpool_limits(1):
-        arms = [cross_validate(data, recipe, folds, only) for only in (baseline, None)]
-        (_, old), (info, new) = (
-            tasks.evaluate(data, gate.target, recipe, folds, list(arm)) for arm in arms
-        )
-    figures: Decision = judge(old, new, known[scored(data, folds)], gate.tolerance)
+    if data.anchor:
+        figures["worse"] &= data.rows["material_id"].filter(known).n_unique() >= _LEAST_JUDGES
+        judges = data.anchor.data.rows["measurement_id"].is_in(gate.baseline).sum()
+        has_others = (fresh["fidelity"] != gate.target.fidelity).any()
+        if has_others and judges >= MIN_MATERIALS and not figures["worse"]:
+            figures = _with_and_without(gate, data.anchor.data)[2]
     worse = figures.pop("worse") or mostly_suspect(data, fresh)
     figures |= {"new_rows": len(fresh), "tolerance": gate.tolerance}
     before = read_info(gate.champion)
@@ -197,6 +214,19 @@ def _attempt(gate: _Gate, fresh: pl.DataFrame) -> _Attempt:
     if comparable and not gate.stale and not known.all():
         figures |= drift(load_model(gate.champion), data.take(np.flatnonzero(~known)))
     return _Attempt(fresh, data, info, new, worse, figures)
+
+
+def _with_and_without(gate: _Gate, data: Dataset) -> tuple[ModelInfo, pl.DataFrame, Decision]:
+    """Cross-validate the recipe on the same folds with all rows, and with the baseline alone."""
+    recipe, baseline = gate.recipe, pl.Series(sorted(gate.baseline))
+    folds = make_folds(data, recipe.validation)
+    known = data.rows["measurement_id"].is_in(gate.baseline).to_numpy()
+    with threadpool_limits(1):
+        arms = [cross_validate(data, recipe, folds, only) for only in (baseline, None)]
+        (_, old), (info, new) = (
+            tasks.evaluate(data, gate.target, recipe, folds, list(arm)) for arm in arms
+        )
+    return info, new, judge(old, new, known[scored(data, folds)], gate.tolerance)
 
 
 def _refuse(gate: _Gate, attempt: _Attempt, outdone: set[str]) -> Decision:

@@ -52,4 +52,4 @@ def levels_flow(
 def _arm(data: Dataset, recipe: Recipe, multi: bool) -> tuple[Dataset, Recipe]:
     name = f"{recipe.name}, {'all levels' if multi else 'one level'}"
     named = recipe.model_copy(update={"single_fidelity": not multi, "name": name})
-    return data if multi else replace(data, lower=None), named
+    return data if multi else replace(data, lower=None, anchor=None), named

@@ -15,7 +15,7 @@ from polyscout.models.challenge import TOLERANCE
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import read_info
 from polyscout.store.datasets import current_state, find_target, suited, target_like
-from polyscout.store.levels import current_name, has_enough, level_sizes
+from polyscout.store.levels import current_name, has_enough, level_sizes, trainable_levels
 from polyscout.store.measurements import IngestReport
 from polyscout.store.models import add_decisions, champion, champion_or_none, is_settled
 from polyscout.store.properties import require, stored_properties
@@ -80,13 +80,13 @@ def _follow_data(
 ) -> list[Decision]:
     info = read_info(folder)
     level = current_name(workspace, info.fidelity)
-    remaining = level_sizes(workspace, prop).get(level, 0)
-    if remaining >= MIN_MATERIALS:
+    if level in trainable_levels(workspace, prop, info.recipe.can_anchor, level):
         target = target_like(workspace, prop.name, info)
         recipe = suited(workspace, target, info.recipe)
         return challenge_flow(workspace, target, recipe, folder, tolerance)
     if info.best_level and has_enough(workspace, prop):
         return [_first_model(workspace, prop, info.recipe)]
+    remaining = level_sizes(workspace, prop).get(level, 0)
     raise PolyscoutError(
         f"Its model is stale and cannot be replaced: {remaining} material(s) remain at level "
         f"{level}, and training needs {MIN_MATERIALS}. Ingest more, or run: polyscout undo"
@@ -94,6 +94,6 @@ def _follow_data(
 
 
 def _first_model(workspace: Workspace, prop: Property, recipe: Recipe) -> Decision:
-    target = find_target(workspace, prop.name)
+    target = find_target(workspace, prop.name, recipe=recipe)
     report = train_flow(workspace, target, suited(workspace, target, recipe), accept=False)
     return outcome(report, f"is the first model at level {target.fidelity}")

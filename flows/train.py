@@ -7,7 +7,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from polyscout import progress
-from polyscout.data.properties import MIN_MATERIALS
+from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS
 from polyscout.errors import PolyscoutError
 from polyscout.flows.common import pipeline
 from polyscout.models.challenge import ids_of
@@ -52,7 +52,7 @@ def start_training(
     workspace: Workspace, target: Target, recipe: Recipe, data: Dataset
 ) -> Callable[[], tasks.TrainReport]:
     """The steps of `train_flow` for chosen rows. Call it inside a flow."""
-    data = tasks.examine(recipe, data)
+    data = data if data.anchor else tasks.examine(recipe, data)
     folds = make_folds(data, recipe.validation)
     estimates, final = cross_validate(data, recipe, folds), tasks.fit_model.submit(recipe, data)
 
@@ -87,7 +87,7 @@ def rebuild_flow(workspace: Workspace, folder: Path) -> Path:
     kept = seen.join(lost, "measurement_id", "anti")
     if len(lost):
         remaining = kept.filter(fidelity=info.fidelity)["material_id"].n_unique()
-        if remaining < MIN_MATERIALS:
+        if remaining < (MIN_ANCHORED if info.anchor else MIN_MATERIALS):
             raise PolyscoutError(
                 f"Too few of its rows stand to rebuild it. {stale_notice(workspace, folder)}"
             )

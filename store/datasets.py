@@ -8,7 +8,7 @@ import polars as pl
 
 from polyscout import progress
 from polyscout.data.levels import Basis
-from polyscout.data.properties import MIN_MATERIALS, Property
+from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS, Property
 from polyscout.data.shown import Shown, showing
 from polyscout.descriptors.sets import PERIODIC_FIRST, column_names, side_by_side
 from polyscout.errors import PolyscoutError
@@ -18,7 +18,7 @@ from polyscout.models.recipe import Recipe
 from polyscout.models.trained import ModelInfo
 from polyscout.store.embeddings import ready_sets
 from polyscout.store.features import cached_features, feature_matrix, given_set
-from polyscout.store.levels import find_level, level_sizes, training_level
+from polyscout.store.levels import find_level, level_sizes, trainable_levels, training_level
 from polyscout.store.properties import require
 from polyscout.store.records import data_state
 from polyscout.store.sql import select
@@ -51,29 +51,33 @@ def current_state(workspace: Workspace, name: str) -> str:
     return data_state(select(workspace, sql, name).to_series())
 
 
-def find_target(workspace: Workspace, name: str, fidelity: str | None = None) -> Target:
-    prop = require(workspace, name)
-    level, sizes = training_level(workspace, prop, fidelity), level_sizes(workspace, prop)
+def find_target(
+    workspace: Workspace, name: str, fidelity: str | None = None, recipe: Recipe | None = None
+) -> Target:
+    """Without a `recipe` that can anchor it, no level with only a few materials is taken."""
+    prop, can_anchor = require(workspace, name), bool(recipe and recipe.can_anchor)
+    level = training_level(workspace, prop, fidelity, can_anchor)
+    sizes = level_sizes(workspace, prop)
     others = tuple(k for k, size in sizes.items() if k != level and size >= _LEAST_OF_OTHER_LEVEL)
     state = current_state(workspace, prop.name)
-    is_best = level == training_level(workspace, prop, None)
+    is_best = level == training_level(workspace, prop, None, can_anchor)
     return Target(prop, level, is_best, others, state, find_level(workspace, prop, level).basis)
 
 
 def target_like(workspace: Workspace, name: str, info: ModelInfo) -> Target:
     """Today's data at a model's level. If it was free to move to a better one, it stays so."""
-    return replace(find_target(workspace, name, info.fidelity), best_level=info.best_level)
+    target = find_target(workspace, name, info.fidelity, info.recipe)
+    return replace(target, best_level=info.best_level)
 
 
-def better_targets(workspace: Workspace, target: Target) -> list[Target]:
+def better_targets(workspace: Workspace, target: Target, recipe: Recipe) -> list[Target]:
     """The levels that a model may move to, best first; none if its own was chosen on purpose."""
     if not target.best_level:
         return []
-    sizes = level_sizes(workspace, target.prop)
+    levels = trainable_levels(workspace, target.prop, recipe.can_anchor, target.fidelity)
     return [
-        replace(find_target(workspace, target.prop.name, level), best_level=True)
-        for level in takewhile(lambda level: level != target.fidelity, sizes)
-        if sizes[level] >= MIN_MATERIALS
+        replace(find_target(workspace, target.prop.name, level, recipe), best_level=True)
+        for level in takewhile(lambda level: level != target.fidelity, levels)
     ]
 
 
@@ -116,12 +120,14 @@ def load_dataset(
             f"{prop.name} has {len(values):,} measurements at level {fidelity}; the limit for "
             f"training is {MAX_TRAINING_ROWS:,}. Ingest a sample as a level of its own."
         )
-    if (exact := rows.filter(pl.col("bound").is_null(), fidelity=fidelity).height) < _LEAST_EXACT:
+    is_few = _materials_at(rows, fidelity) < MIN_MATERIALS  # Then `examined` judges the values.
+    exact = rows.filter(pl.col("bound").is_null(), fidelity=fidelity).height
+    if exact < _LEAST_EXACT and not is_few:
         raise PolyscoutError(
             f"{prop.name} has only {exact} exact value(s) beside its bounds, and training needs "
             f"{_LEAST_EXACT}. Ingest more."
         )
-    if values.n_unique() == 1:
+    if values.n_unique() == 1 and not is_few:
         raise PolyscoutError(f"All values of {prop.name} are equal. Was the right column ingested?")
     if prop.features:
         sets, names = [], prop.features
@@ -130,7 +136,7 @@ def load_dataset(
         sets = ready_sets(workspace, recipe.descriptors, recipe.mol2vec_library)
         parts = [cached_features(workspace, each, rows) for each in sets]
         names, (x, errors) = column_names(sets), side_by_side(parts, [None] * len(rows))
-        usable = _described(rows, errors, fidelity)
+        usable = _described(rows, errors, recipe, fidelity)
         rows, x = rows.filter(usable), x[usable]
     groups = link_groups(families(rows), rows["group_label"])
     encoding = _encoding(workspace, prop, recipe)
@@ -164,26 +170,37 @@ def _encoding(workspace: Workspace, prop: Property, recipe: Recipe) -> Encoding:
     return encoding
 
 
+def _materials_at(rows: pl.DataFrame, fidelity: str) -> int:
+    return rows.filter(fidelity=fidelity)["material_id"].n_unique()
+
+
+def _materials_needed(rows: pl.DataFrame, recipe: Recipe) -> int:
+    """At the target level."""
+    sizes = (_materials_at(rows, level) for level in rows["fidelity"].unique())
+    has_anchor = recipe.can_anchor and max(sizes, default=0) >= MIN_MATERIALS
+    return MIN_ANCHORED if has_anchor else MIN_MATERIALS
+
+
 def _in_range(rows: pl.DataFrame, recipe: Recipe, target: Target) -> pl.DataFrame:
     """Other levels may have another scale, so all their rows stay."""
     (low, high), fidelity = recipe.value_range.of(target.prop), target.fidelity
     rows = rows.filter(
         pl.col("value").is_between(low, high, "none") | (pl.col("fidelity") != fidelity)
     )
-    if (count := rows.filter(fidelity=fidelity)["material_id"].n_unique()) < MIN_MATERIALS:
+    if (count := _materials_at(rows, fidelity)) < (needed := _materials_needed(rows, recipe)):
         where, remedy = (
             f"are between {low:g} and {high:g} {target.prop.unit}".strip(),
             "Widen the range",
         )
         if recipe.above is None and recipe.below is None:
             where, remedy = f"can be used at level {fidelity}", "Ingest more"
-        raise PolyscoutError(
-            f"Only {count} materials {where}, and {MIN_MATERIALS} are needed. {remedy}."
-        )
+        raise PolyscoutError(f"Only {count} materials {where}, and {needed} are needed. {remedy}.")
     return rows
 
 
-def _described(rows: pl.DataFrame, errors: list[str | None], fidelity: str) -> list[bool]:
+def _described(
+    rows: pl.DataFrame, errors: list[str | None], recipe: Recipe, fidelity: str
+) -> list[bool]:
     """Which rows have descriptors. The others are left out, and the user is told."""
     usable = [error is None for error in errors]
     if not all(usable):
@@ -192,7 +209,8 @@ def _described(rows: pl.DataFrame, errors: list[str | None], fidelity: str) -> l
             f"{usable.count(False):,} measurement(s) have no descriptors and are left out. "
             f"The first is {rows['smiles'][first]}: {errors[first]}."
         )
-        if rows.filter(usable).filter(fidelity=fidelity)["material_id"].n_unique() < MIN_MATERIALS:
+        kept = rows.filter(usable)
+        if _materials_at(kept, fidelity) < _materials_needed(kept, recipe):
             raise PolyscoutError(f"{message} Too few remain; use other descriptors.")
         progress.log.warning(message)
     return usable

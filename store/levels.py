@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from polyscout.data.levels import Level, best_first, named_level, says_nothing
-from polyscout.data.properties import MIN_MATERIALS, Property, level_name
+from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS, Property, level_name
 from polyscout.errors import PolyscoutError
 from polyscout.store.parts import append, now
 from polyscout.store.schema import TABLES
@@ -15,6 +15,10 @@ from polyscout.store.workspace import Workspace
 # The user may correct a level's basis, which adds a row.
 RECORDS = """(FROM levels QUALIFY 1 = row_number() OVER (
                  PARTITION BY property, fidelity ORDER BY stated DESC NULLS LAST))"""
+FEW_WILL_DO = (
+    f"{MIN_ANCHORED} with exact values are enough to correct the model of another level: for that, "
+    "train with the default recipe and validation, and without --single-fidelity."
+)
 
 
 def _recorded(workspace: Workspace, prop: Property) -> dict[str, Level]:
@@ -97,17 +101,54 @@ def current_name(workspace: Workspace, fidelity: str) -> str:
     return next(iter(select(workspace, sql, name).to_series()), name)
 
 
-def training_level(workspace: Workspace, prop: Property, fidelity: str | None) -> str:
-    """The level asked for, or else the best one that has enough materials."""
+def trainable_levels(
+    workspace: Workspace, prop: Property, can_anchor: bool = False, asked: str | None = None
+) -> list[str]:
+    """Best first. If the recipe `can_anchor`, a few exact values over a level with enough materials
+    do too: those of a measured level, or of the level that was `asked` for."""
     sizes = level_sizes(workspace, prop)
-    for level in [current_name(workspace, fidelity)] if fidelity else sizes:
-        if sizes.get(level, 0) >= MIN_MATERIALS:
+    enough = [name for name, size in sizes.items() if size >= MIN_MATERIALS]
+    if not (can_anchor and enough):
+        return enough
+    sql = """SELECT fidelity FROM measurements WHERE property = ? AND usable AND bound IS NULL
+             GROUP BY fidelity HAVING count(DISTINCT material_id) >= ?"""
+    few = [
+        name
+        for name in select(workspace, sql, prop.name, MIN_ANCHORED).to_series()
+        if name == asked or find_level(workspace, prop, name).basis == "measured"
+    ]
+    return [name for name in sizes if name in enough or name in few]
+
+
+def training_level(
+    workspace: Workspace, prop: Property, fidelity: str | None, can_anchor: bool = False
+) -> str:
+    """The level asked for, or else the best one that can be trained."""
+    asked = current_name(workspace, fidelity) if fidelity else None
+    for level in trainable_levels(workspace, prop, can_anchor, asked):
+        if asked in (None, level):
             return level
+    sizes = level_sizes(workspace, prop)
     held = ", ".join(f"{size} at level {level}" for level, size in sizes.items()) or "none"
+    hint = f" {FEW_WILL_DO}" if asked in sizes and has_enough(workspace, prop) else ""
     raise PolyscoutError(
         f"Training needs {MIN_MATERIALS} materials at {f'level {fidelity}' if fidelity else 'one level'}"
         f", and {prop.name} has {held}. Ingest more{', or choose another level' * bool(fidelity)}."
+        + hint
     )
+
+
+def passed_over_notice(workspace: Workspace, prop: Property, level: str) -> str | None:
+    """What to say if better measurements are too few for the model to predict their level."""
+    for name, size in level_sizes(workspace, prop).items():
+        if name == level:
+            break
+        if find_level(workspace, prop, name).basis == "measured":
+            return (
+                f"Level {name} has only {size} material(s), so this model predicts level {level}. "
+                f"A level needs {MIN_MATERIALS} to stand alone. {FEW_WILL_DO}"
+            )
+    return None
 
 
 def has_enough(workspace: Workspace, prop: Property) -> bool:

@@ -116,6 +116,7 @@ def evaluate(
         other_levels=dict(
             lower.group_by("fidelity").agg(pl.col("material_id").n_unique()).sort("fidelity").rows()
         ),
+        anchor=data.anchor.info if data.anchor else None,
         data_state=target.data_state,
         recipe=recipe,
         descriptor_keys=tuple(each.key for each in data.sets),

@@ -21,6 +21,7 @@ from polyscout.models.scales import with_scale
 from polyscout.pages import with_warnings
 from polyscout.settings import validated
 from polyscout.store.datasets import Target, find_target, suited
+from polyscout.store.levels import passed_over_notice
 from polyscout.store.models import champion
 from polyscout.store.skill import model_notices
 from polyscout.store.workspace import Location, Workspace
@@ -54,9 +55,11 @@ def _side_by_side(
     ]
 
 
-def _open(workspace: Location, name: str, fidelity: str | None) -> tuple[Workspace, Target]:
+def _open(
+    workspace: Location, name: str, fidelity: str | None, recipe: Recipe | None = None
+) -> tuple[Workspace, Target]:
     opened = Workspace.open(workspace)
-    return opened, find_target(opened, name, fidelity)
+    return opened, find_target(opened, name, fidelity, recipe)
 
 
 def train(
@@ -77,7 +80,7 @@ def train(
     One with no skill does not replace one that has it: see the report's `promoted`.
     """
     loaded = load_recipe(recipe)
-    opened, target = _open(workspace, name, fidelity)
+    opened, target = _open(workspace, name, fidelity, loaded)
     if single_fidelity:
         loaded = loaded.model_copy(update={"single_fidelity": True})
     if not borrow:
@@ -87,6 +90,9 @@ def train(
     if scale is not None:
         loaded = with_scale(loaded, scale, target.prop)
     (chosen,) = _side_by_side(opened, target, [loaded], scheme=validation, seed=seed)
+    target = find_target(opened, name, fidelity, chosen)
+    if not fidelity and (notice := passed_over_notice(opened, target.prop, target.fidelity)):
+        progress.log.warning(notice)
     with orchestrated(opened):
         from polyscout.flows.train import train_flow
 

@@ -39,7 +39,8 @@ Mirror = Annotated[
     str | None, typer.Option(help="A folder or URL laid out as OWNER/REPO/COMMIT/PATH.")
 ]
 Fidelity = Annotated[
-    str | None, typer.Option(help="The level to predict; by default the best with 20 materials.")
+    str | None,
+    typer.Option(help="The level to predict; by default the best that has enough materials."),
 ]
 Unit = Annotated[str | None, typer.Option(help="Give the values in this unit, such as degC.")]
 At = Annotated[

@@ -31,6 +31,8 @@ def _evaluated(info: "ModelInfo") -> None:
             f"Also learning from {counted(count, 'material')} at level {level}, as far as it helps."
         )
     how = f"out of fold ({validation.scheme}, {counted(info.groups, 'group')})"
+    if info.is_leave_one_out:
+        how = "by leave-one-out"
     say(
         f"{info.shown().label} at level {info.fidelity}: {counted(info.measurements, 'measurement')} "
         f"of {counted(info.materials, 'material')}. "

@@ -13,6 +13,7 @@ from polyscout.settings import Settings
 
 EXPERIMENT = "experiment"
 MIN_MATERIALS = 20
+MIN_ANCHORED = 3  # Materials of a level that rests on one with `MIN_MATERIALS`.
 _MAX_NAME = 100
 
 

@@ -14,6 +14,7 @@ from polyscout.errors import PolyscoutError
 from polyscout.interpret import atoms
 from polyscout.interpret.glossary import Entry, entries, with_fragments
 from polyscout.interpret.shapley import differences, shapley_values
+from polyscout.models.anchored import Anchored
 from polyscout.models.dataset import Index, Vector
 from polyscout.models.encoding import PREFIX, Encoding
 from polyscout.models.mixing.model import Mixed
@@ -159,13 +160,16 @@ def explain_rows(
     evaluations: int = EVALUATIONS,
 ) -> Explanation:
     """Against a material that has the training set's median of every descriptor, at typical conditions."""
-    fitted = model.fitted
+    fitted = model.fitted.base if isinstance(model.fitted, Anchored) else model.fitted
     if isinstance(fitted, Mixed) and fitted.takes_apart(materials):
         parts = fitted.parts(x, materials)
         units = [each for each in parts.homopolymers if each]
         of_units = _by_inner_model(model, training, parts.units.x, units, evaluations)
-        prediction = fitted.estimate(x, materials).value
+        prediction = model.fitted.estimate(x, materials).value
         values = fitted.component_values(parts, fitted.ends(parts).value)
+        if fitted is not model.fitted:  # Each unit brings its correction.
+            uncorrected = fitted.inner.estimate(parts.units.x, units).value
+            values += (of_units.prediction - uncorrected)[parts.mixes.unit]
         found = _mixed(of_units, parts.mixes, values, prediction)
         found = replace(found, x=x, materials=materials)
     else:

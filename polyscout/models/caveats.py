@@ -13,6 +13,7 @@ from polyscout.models.trained import ModelInfo
 def caveats(info: ModelInfo) -> list[str]:
     """The conditions, the scale, and which rows the scores leave out."""
     notes = [f"Condition {part.summary}." for part in info.encoding.parts]
+    notes += _of_anchor(info)
     if info.prop.scale == "log2":
         notes.append("The model fits the logarithm: R² and RMSE are those of log2 of the values.")
     if info.bounds:
@@ -23,6 +24,23 @@ def caveats(info: ModelInfo) -> list[str]:
         )
     if info.suspects:
         notes.append(f"The scores leave out {info.suspects:,} suspect measurement(s).")
+    return notes
+
+
+def _of_anchor(info: ModelInfo) -> list[str]:
+    if not (anchor := info.anchor):
+        return []
+    text = info.shown().scaled_spread_text
+    notes = [
+        f"The {info.materials} materials correct a model of level {anchor.level}, which by itself "
+        f"misses them with an RMSE of {text(anchor.uncorrected_rmse)}. On its own level, it has "
+        f"R² {anchor.scores.r2:.2f} and an RMSE of {text(anchor.scores.rmse)}."
+    ]
+    if info.is_leave_one_out:
+        notes.append(
+            "The scores are leave-one-out on so few materials that they are rough. "
+            "The intervals allow for that, and narrow as you measure more."
+        )
     return notes
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,9 @@ from polyscout.data.properties import Property
 from polyscout.descriptors.sets import DescriptorSet
 from polyscout.errors import PolyscoutError
 from polyscout.models.encoding import Encoding
+
+if TYPE_CHECKING:
+    from polyscout.models.anchor import Anchor
 
 Matrix = NDArray[np.float32]
 Vector = NDArray[np.float64]
@@ -37,6 +40,7 @@ class Dataset:
     prop: Property = field(default_factory=lambda: Property(name="y"))
     scale: Scale = "linear"  # It may differ from the property's own.
     encoding: Encoding = field(default_factory=Encoding)  # Of the last columns of `x`.
+    anchor: "Anchor | None" = None  # What `examined` has fitted to `lower`, if these rows are few.
 
     @property
     def modelled(self) -> Property:

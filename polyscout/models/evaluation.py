@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -37,6 +38,8 @@ def gather(folds: Folds, estimates: Sequence[Estimate]) -> Estimate:
 
 def calibrate(data: Dataset, estimate: Estimate, rows: Mask | bool = True) -> Calibration:
     """On some `rows`, but for the suspects among them."""
+    if data.anchor:
+        return data.anchor.calibration
     if not (rows & data.trusted).any():
         raise PolyscoutError(_TOO_FEW_EXACT)
     used = rows & ~data.suspect
@@ -82,7 +85,7 @@ def score(table: pl.DataFrame) -> Scores:
         pl.col("observed", "prediction").mean()
     )
     return Scores(
-        r2=1 - error / (observed.var() or 1e-300),
+        r2=1 - error / observed.var() if np.ptp(observed) else 0.0,
         rmse=math.sqrt(error),
         coverage=float(np.mean((lower <= observed) & (observed <= upper))),
         interval_width=np.mean(upper - lower),
@@ -103,7 +106,7 @@ def mean_baseline(data: Dataset, folds: Folds) -> Scores:
     training = (np.intersect1d(folds.training(fold), trusted) for fold in range(folds.count))
     means = np.array([data.y[rows].mean() for rows in training])[folds.of_row]
     estimate = Estimate(means, np.zeros(len(means)), np.ones(len(means), np.bool_), means[:, None])
-    table = out_of_fold(data, folds, estimate)
+    table = out_of_fold(replace(data, anchor=None), folds, estimate)
     materials = table["material_id"].n_unique()
     return score(table).model_copy(
         update={"top_recall": math.ceil(_TOP_SHARE * materials) / materials}

@@ -6,9 +6,10 @@ from functools import partial
 
 import polars as pl
 
+from polyscout.models.anchor import anchor_level, at_level, check_trusted, fit_anchor, marked_beside
 from polyscout.models.bounds import with_bounds_filled
 from polyscout.models.condition_trial import with_shown_conditions
-from polyscout.models.dataset import Dataset
+from polyscout.models.dataset import Dataset, has_logarithms
 from polyscout.models.fitted import Estimate, Fitted
 from polyscout.models.mixing.departures import with_departures_kept
 from polyscout.models.mixing.training import fit_mixed
@@ -19,19 +20,37 @@ from polyscout.models.tuning import Trial
 
 
 def examined(recipe: Recipe, data: Dataset) -> Dataset:
-    """On the scale that the recipe's model of these rows has, with the rows marked that it drops."""
-    return _marked(recipe, on_own_scale(recipe, data))
+    """On the scale that the recipe's model of these rows has, with the rows marked that it drops.
+
+    Rows that are too few to stand alone get their `anchor`.
+    """
+    if level := anchor_level(recipe, data):
+        return _anchored(recipe, data, level)
+    return _marked(recipe, on_own_scale(recipe, replace(data, anchor=None)))
+
+
+def _anchored(recipe: Recipe, data: Dataset, level: str) -> Dataset:
+    """So few rows cannot choose a scale, so they take the anchor's if they can."""
+    alike = on_own_scale(recipe, at_level(data, level) if has_logarithms(data.values) else data)
+    data = _marked(recipe, replace(data.on_scale(alike.scale), prop=alike.prop))
+    anchors = at_level(data, level)
+    data = marked_beside(recipe, data, anchors)
+    check_trusted(data, level)
+    anchor = fit_anchor(recipe, anchors, data, lambda rows: fit_recipe(recipe, rows)[0])
+    return replace(data, anchor=anchor)
 
 
 def examined_together(recipes: list[Recipe], sets: list[Dataset]) -> list[Dataset]:
     """Data sets of the same rows, to be scored alike: on the first recipe's scale, and without the
     suspects of the first that drops any."""
-    scale = on_own_scale(recipes[0], sets[0]).scale
-    pairs = list(zip(recipes, sets, strict=True))
-    sets = [on_own_scale(recipe, data).on_scale(scale) for recipe, data in pairs]
-    if first := next((pair for pair in pairs if pair[0].drops_suspects), None):
-        marks = examined(*first).rows["expected"]
-        return [_with_marks(data, marks) for data in sets]
+    each = [examined(*pair) for pair in zip(recipes, sets, strict=True)]
+    # An anchor serves only on the scale that it was fitted on.
+    scale = next((data for data in each if data.anchor), each[0]).scale
+    sets = [
+        data if data.scale == scale else replace(data.on_scale(scale), anchor=None) for data in each
+    ]
+    if first := next((data for data in each if "expected" in data.rows), None):
+        return [_with_marks(data, first.rows["expected"]) for data in sets]
     return sets
 
 
@@ -55,6 +74,8 @@ def learnable(recipe: Recipe, data: Dataset) -> Dataset:
 
 def fit_and_predict(training: Dataset, recipe: Recipe, test: Dataset) -> Estimate:
     """The model chooses its scale from `training` alone. The result is on the scale of `test`."""
+    if training.anchor:
+        return training.anchor.estimate_unseen(training, test)
     training = on_own_scale(recipe, training)
     fitted, _ = fit_recipe(recipe, training)
     needs_materials = recipe.family == "network" or training.is_mixed.any() or test.is_mixed.any()
@@ -64,6 +85,8 @@ def fit_and_predict(training: Dataset, recipe: Recipe, test: Dataset) -> Estimat
 
 def fit_recipe(recipe: Recipe, data: Dataset) -> tuple[Fitted, list[Trial]]:
     """The model predicts on the scale of `data`."""
+    if data.anchor:
+        return data.anchor.corrected(data), []
     data = learnable(recipe, data)
     if recipe.family == "blend":
         data = with_shown_conditions(data, recipe.validation.seed)

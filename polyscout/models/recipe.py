@@ -155,6 +155,12 @@ class Recipe(Settings):
         return able and not self.single_fidelity
 
     @property
+    def can_anchor(self) -> bool:
+        """Whether it can predict a small level by correcting its model of a larger one."""
+        is_at_random = self.validation.scheme in ("grouped", "shuffled")
+        return self.family == "blend" and self.uses_levels and is_at_random
+
+    @property
     def borrows(self) -> bool:
         return self.borrow and self.family == "blend" and self.descriptors[0] in PERIODIC_FIRST
 

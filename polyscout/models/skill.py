@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from polyscout import progress
+from polyscout.data.levels import named_level
 from polyscout.models.trained import ModelInfo, read_info
 from polyscout.models.training_set import scored_rows
 
@@ -36,13 +37,22 @@ def beats_the_mean(rmse: float, baseline_rmse: float, scored: pl.DataFrame) -> b
     return rmse**2 < min(beyond_chance, scored["observed"].to_numpy().var())
 
 
+def _inherits_skill(info: ModelInfo) -> bool:
+    """A few materials, or those of one family, cannot show a model's skill; its anchor's do.
+    Whether a simulation says anything of the measurement, twenty materials can tell."""
+    if not (info.anchor and info.anchor.has_skill):
+        return False
+    return info.is_leave_one_out or named_level(info.anchor.level).basis == "measured"
+
+
 def no_skill_notice(info: ModelInfo, scored: pl.DataFrame) -> str | None:
     """What to tell the user of a model with these out-of-fold rows; None if it has skill."""
-    if beats_the_mean(info.scores.rmse, info.baseline.rmse, scored):
+    if beats_the_mean(info.scores.rmse, info.baseline.rmse, scored) or _inherits_skill(info):
         return None
+    r2 = info.anchor.scores.r2 if info.anchor and info.is_leave_one_out else info.scores.r2
     return (
         f"This model of {info.prop.name} has no skill: on held-out materials it beats the mean by "
-        f"no more than chance would (R² {info.scores.r2:.2f}). Do not trust its predictions or its "
+        f"no more than chance would (R² {r2:.2f}). Do not trust its predictions or its "
         "ranking. Check the data, or measure more materials."
     )
 

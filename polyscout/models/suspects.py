@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polyscout.data.properties import Property
+from polyscout.data.properties import MIN_MATERIALS, Property
 from polyscout.data.units import conversion, is_temperature
 from polyscout.models.dataset import Dataset, Mask, Vector
 from polyscout.models.neighbours import Neighbours, novelty
 from polyscout.models.referee import Expectation, Referee, referees, usual_size
 from polyscout.models.scales import is_far_from_zero, spans_decades
+from polyscout.selection.rows import some_rows
 
 _FACTOR = 4.0  # A slip is a factor of 10 or more, but what is expected may be off too.
 _SIGMAS, _SIGMAS_PER_DECADE = 4.5, 0.8  # Up to 100 rows, and for each tenfold of that.
@@ -31,6 +32,7 @@ _DOUBT_FACTOR, _DOUBT_SIGMAS = 3.0, 3.0  # From here on, a row does not help to 
 _WILD_SIGMAS = 5.0  # From the median.
 _MOST_SHARE = 0.1  # More are a second population, not slips.
 _LEAST_ROWS = 12
+_JUDGES = 200  # Rows of another level.
 _NEAREST, _WITNESSES = 3, 2
 
 
@@ -48,6 +50,25 @@ def with_suspects(data: Dataset, seed: int) -> Dataset:
     if lower is None:
         return own
     return replace(_unless_seen_twice(own, lower), lower=_unless_seen_twice(lower, own))
+
+
+def with_suspects_beside(data: Dataset, anchors: Dataset, is_measured: bool, seed: int) -> Dataset:
+    """For rows that may be too few to judge each other: then those of another level help.
+
+    A simulated level is first scaled to their median, since it may be off as a whole.
+    """
+    if len(data.y) >= MIN_MATERIALS:
+        return _marked(data, seed)
+    judges = replace(anchors, lower=None).take(some_rows(len(anchors.y), _JUDGES, seed))
+    own, theirs = np.median(data.values), np.median(judges.values)
+    gain = own / theirs if own * theirs > 0 and not is_measured else 1.0
+    rows = pl.concat(
+        [data.rows, judges.rows.with_columns(pl.col("value") * gain)], how="diagonal"
+    ).drop("fidelity")
+    x, groups = np.vstack([data.x, judges.x]), np.r_[data.groups, judges.groups]
+    pooled = replace(data, rows=rows, x=x, y=rows["value"].to_numpy(), groups=groups, lower=None)
+    marks = _marked(replace(pooled, scale="linear").on_scale(data.scale), seed).rows["expected"]
+    return replace(data, rows=data.rows.with_columns(marks.head(len(data.y))))
 
 
 def _marked(data: Dataset, seed: int) -> Dataset:

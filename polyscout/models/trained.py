@@ -20,12 +20,13 @@ from polyscout.data.conditions import as_json
 from polyscout.data.levels import Basis, named_level
 from polyscout.data.materials import row_ids
 from polyscout.data.numbers import read_features
-from polyscout.data.properties import Property
+from polyscout.data.properties import MIN_MATERIALS, Property
 from polyscout.data.shown import Shown, showing
 from polyscout.data.table import ERROR, Source, Table, open_table
 from polyscout.descriptors.mol2vec import Embedding
 from polyscout.descriptors.sets import DescriptorSet, column_names, descriptor_set, side_by_side
 from polyscout.errors import PolyscoutError
+from polyscout.models.anchored import Anchored
 from polyscout.models.calibration import Calibration
 from polyscout.models.encoding import Encoding
 from polyscout.models.evaluation import Scores
@@ -51,12 +52,24 @@ _BLOCK_ROWS = 1024
 _UNDEFINED = "the model has no finite value here; use another model"
 
 
+class AnchorInfo(Settings):
+    """The model of a larger level, which a few materials correct."""
+
+    level: str
+    scores: Scores  # At its own level.
+    baseline: Scores
+    has_skill: bool
+    uncorrected_rmse: float  # On the few materials, which it had not seen.
+    conditioned: bool  # It reads conditions.
+
+
 class ModelInfo(Settings):
     prop: Property
     fidelity: str
     level_basis: Basis | None = None  # As the workspace recorded it. Read `basis`.
     best_level: bool = True  # The level was the best one, so retraining may move to a better one.
     other_levels: dict[str, int] = Field(default_factory=dict)  # Their numbers of materials.
+    anchor: AnchorInfo | None = None
     data_state: str = ""  # Changes whenever the measurements of the property do.
     recipe: Recipe
     descriptor_keys: tuple[str, ...]
@@ -92,7 +105,12 @@ class ModelInfo(Settings):
     def family(self) -> str:
         """As its recipe's, but the default model is of another class if it uses conditions."""
         family = self.recipe.family
-        return "conditioned" if family == "blend" and self.encoding.is_used else family
+        conditioned = self.anchor.conditioned if self.anchor else self.encoding.is_used
+        return "conditioned" if family == "blend" and conditioned else family
+
+    @property
+    def is_leave_one_out(self) -> bool:
+        return self.anchor is not None and self.materials < MIN_MATERIALS
 
     @property
     def outdated(self) -> str | None:
@@ -251,6 +269,9 @@ def load_model(folder: Path) -> Model:
     kind = resolve_name(f"polyscout.models.{_CLASSES[info.family]}")
     fitted = kind.load(folder)
     if sets:
-        fitted = Mixed.around(fitted, sets, Rule.of(info.prop), info.baseline.rmse, folder)
+        spread = (info.anchor or info).baseline.rmse
+        fitted = Mixed.around(fitted, sets, Rule.of(info.prop), spread, folder)
+    if info.anchor:
+        fitted = Anchored.around(fitted, folder)
     kinds = info.kinds or learned_kinds(training_rows(folder)["material_id"])
     return Model(info, fitted, sets, frozenset(kinds))

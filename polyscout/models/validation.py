@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from polyscout import progress
 from polyscout.data.columns import matches
 from polyscout.data.measurements import group_key
+from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS
 from polyscout.errors import PolyscoutError
 from polyscout.models.dataset import Dataset, Index, grouped_folds, link_groups
 from polyscout.models.recipe import Validation
@@ -68,6 +69,8 @@ class Folds:
 def make_folds(data: Dataset, validation: Validation) -> Folds:
     count, seed, labels = validation.folds, validation.seed, None
     match validation.scheme:
+        case _ if data.anchor and data.rows["material_id"].n_unique() < MIN_MATERIALS:
+            folds = _one_by_one(data)
         case "grouped":
             folds = grouped_folds(_units_of_validation(data), count, seed)
         case "shuffled":
@@ -89,6 +92,13 @@ def make_folds(data: Dataset, validation: Validation) -> Folds:
         np.unique(data.groups)
     )
     return Folds(folds, divided, validation, labels)
+
+
+def _one_by_one(data: Dataset) -> Index:
+    """A fold for each group; or for each material, if the groups are too few to learn from."""
+    exact_groups = len(np.unique(data.groups[data.trusted]))
+    units = data.groups if exact_groups >= MIN_ANCHORED else data.rows["material_id"].to_numpy()
+    return np.unique(units, return_inverse=True)[1]
 
 
 def _units_of_validation(data: Dataset) -> Index:
