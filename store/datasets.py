@@ -149,6 +149,7 @@ def load_dataset(
         groups,
         prop=prop.model_copy(update={"conditions": tuple(encoding.conditions)}),
         encoding=encoding,
+        recorded=tuple(find_level(workspace, prop, name) for name in others),
     )
     data = data.on_scale(prop.scale)
     own = (rows["fidelity"] == fidelity).to_numpy()

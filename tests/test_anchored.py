@@ -25,7 +25,7 @@ ALL = toy_dataset(UNITS, TRUE)
 NOISE = np.random.default_rng(0).normal(0, 1, (2, 160))
 SIMULATED = 0.8 * TRUE + 3 + 0.2 * NOISE[0]
 LOWER, NEW = np.arange(4, 54), np.arange(60, 160)
-RECIPE = Recipe()
+RECIPE = Recipe(descriptors="periodic")
 
 
 def level(name, rows, y):

@@ -8,7 +8,7 @@ from os import process_cpu_count
 import numpy as np
 import polars as pl
 
-from polyscout.data.levels import Basis, best_first, named_level
+from polyscout.data.levels import Basis, best_first
 from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS
 from polyscout.errors import PolyscoutError
 from polyscout.models.calibration import Calibration
@@ -66,7 +66,7 @@ def anchor_level(recipe: Recipe, data: Dataset) -> str | None:
     if not (data.lower and recipe.can_anchor):
         return None
     counts = data.lower.rows.group_by("fidelity").agg(pl.col("material_id").n_unique())
-    sizes = {named_level(name): size for name, size in counts.rows() if size >= MIN_MATERIALS}
+    sizes = {data.level(name): size for name, size in counts.rows() if size >= MIN_MATERIALS}
     own = data.rows["material_id"].n_unique()
     for level in best_first(sizes)[:1]:
         if own < MIN_MATERIALS:
@@ -91,14 +91,14 @@ def marked_beside(recipe: Recipe, data: Dataset, anchors: Dataset) -> Dataset:
     """With the suspects among the level's own rows marked."""
     if not recipe.drops_suspects:
         return data
-    is_measured = named_level(anchors.rows["fidelity"][0]).basis == "measured"
+    is_measured = anchors.level().basis == "measured"
     return with_suspects_beside(data, anchors, is_measured, recipe.validation.seed)
 
 
 def check_trusted(data: Dataset, level: str) -> None:
     if (count := data.rows["material_id"].filter(data.trusted).n_unique()) < MIN_ANCHORED:
         raise PolyscoutError(
-            f"Only {count} material(s) at level {data.rows['fidelity'][0]} have an exact value that "
+            f"Only {count} material(s) at level {data.level().name} have an exact value that "
             f"does not look like a typing or unit error beside level {level}, and {MIN_ANCHORED} are "
             "needed. Check the values and their unit, or train with --keep-suspects."
         )
@@ -121,10 +121,11 @@ def fit_anchor(
         pending, models = pool.submit(fit, data), list(pool.map(without, range(folds.count)))
     whole, estimate = pending.result(), _by_fold(models.__getitem__, data, folds.of_row)
     uncorrected = _by_fold(models.__getitem__, own, fold_of_group[own.groups]).value
-    table, level = out_of_fold(data, folds, estimate), named_level(data.rows["fidelity"][0])
+    table, level = out_of_fold(data, folds, estimate), data.level()
     scores, baseline = score(table), mean_baseline(data, folds)
     info = AnchorInfo(
         level=level.name,
+        basis=level.basis,
         scores=scores,
         baseline=baseline,
         has_skill=beats_the_mean(scores.rmse, baseline.rmse, table),

@@ -7,55 +7,137 @@ The result is a `Blend`, which screens as fast as one of a single level.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve
-from scipy.optimize import minimize
+from scipy.linalg import solve
 
 from polyscout.models.blend import Blend
-from polyscout.models.dataset import Dataset, Index, Vector
+from polyscout.models.couplings import Couplings, Kernels, tuned_couplings
+from polyscout.models.dataset import Dataset, Index, Matrix, Vector
 from polyscout.models.fit_blend import boosted_trees, fit_blend, importance, linear_maps
 from polyscout.models.fit_conditioned import fit_conditioned
 from polyscout.models.fitted import MAX_REFERENCES, Fitted
 from polyscout.models.neighbours import Neighbours, is_environment
+from polyscout.selection.rows import some_rows
 
-_TUNING_ROWS = 500
+_TUNING_ROWS, _SCREENING_ROWS, _IMPORTANCE_ROWS = 500, 300, 500
 _LEAST_CORRELATION = 0.3  # With the target level. A level below it is left out.
 _TREE_SHARE = 0.35
-_OFFSET_VARIANCE = 4.0
-_REPEAT_NOISE = 0.1
-# Prior log variances of a kernel's shared part, a level's own part, and noise. The shared ones add up
-# to about that of the data: if larger, the fit would shrink the multiples, and so uncouple the levels.
-_SHARED, _OWN, _NOISE = -2.0, -4.0, -3.0
-_MULTIPLE_VARIANCE, _LOG_VARIANCE = 0.2, 3.0  # Of the priors.
 
 
 def fit_levels(data: Dataset, seed: int = 0) -> Fitted:
     if data.encoding:
         return fit_conditioned(data, seed)
-    rows, level = data.with_lower()
+    if data.lower and len(data.lower.y) and len(data.y) < MAX_REFERENCES:
+        levels = _Levels.of(data, seed)
+        others = range(1, len(levels.importances))
+        # Each level is judged with the target alone, since a useless one can mask a good one.
+        if len(others) > 1:
+            useful = [n for n in others if levels.process([n], _SCREENING_ROWS).is_coupled]
+        else:
+            useful = [*others]
+        if useful:
+            process = levels.process(useful, _TUNING_ROWS)
+            if len(others) > 1 or process.is_coupled:
+                return _blend(process, seed)
+    return fit_blend(data.x.astype(np.float32), data.y, data.groups, data.names, seed)
 
-    def fit(others: Sequence[int]) -> tuple[Blend, Vector]:
-        index = np.flatnonzero(np.isin(level, [0, *others]))
-        index = index[_some(rows.take(index), level[index], MAX_REFERENCES, len(data.y), seed)]
-        return _fit(rows.take(index), np.unique(level[index], return_inverse=True)[1], seed)
 
-    # Each level is judged with the target alone, since a useless one can mask a good one.
-    useful = {}
-    for other in np.unique(level)[1:] if len(data.y) < MAX_REFERENCES else ():
-        blend, correlations = fit([other])
-        if abs(correlations[1]) >= _LEAST_CORRELATION:
-            useful[other] = blend
-    if not useful:
-        return fit_blend(data.x.astype(np.float32), data.y, data.groups, data.names, seed)
-    return fit(list(useful))[0] if len(useful) > 1 else useful.popitem()[1]
+class _Features(NamedTuple):
+    """What the kernels are made of."""
+
+    neighbours: Neighbours
+    evening: float  # The factor on the descriptors' roots.
+    maps: list[tuple[Vector, Vector]]  # See `linear_maps`.
+
+    @classmethod
+    def of(cls, rows: Dataset, weights: Vector) -> Self:
+        neighbours = Neighbours.fit(rows.x, rows.names, weights)
+        # A molecule's property is nearer to a sum over its groups than to a trend in their roots.
+        of_molecules = rows.rows["material_id"].str.starts_with("M-").all()
+        evening = 0.0 if of_molecules else 1 / max(float(np.linalg.norm(neighbours.weight)), 1e-9)
+        return cls(neighbours, evening, linear_maps(neighbours, rows.x, rows.names))
+
+    def roots(self, x: Matrix) -> Vector:
+        return self.evening * self.neighbours.scaled(x).astype(np.float64)
+
+    def sums(self, x: Matrix) -> list[Vector]:
+        bounded = self.neighbours.bounded(x)
+        return [(bounded - centre)[:, scale > 0] * scale[scale > 0] for centre, scale in self.maps]
+
+    def kernels(self, rows: Dataset) -> Kernels[Vector]:
+        roots, material = self.roots(rows.x), _materials(rows)
+        return Kernels(
+            similar=self.neighbours.against(rows.x).similarity(rows.x),
+            roots=roots @ roots.T,
+            sums=[part @ part.T for part in self.sums(rows.x)],
+            same=material[:, None] == material,
+        )
+
+
+class _Process(NamedTuple):
+    """Some levels' rows, and how the levels are coupled."""
+
+    rows: Dataset  # With `y` standardised by level.
+    level: Index
+    mean: float  # Of the target level's values.
+    spread: float
+    features: _Features
+    couplings: Couplings
+
+    @property
+    def is_coupled(self) -> bool:
+        return bool(np.abs(self.couplings.correlations[1:]).max() >= _LEAST_CORRELATION)
+
+
+@dataclass(frozen=True)
+class _Levels:
+    """The rows of all levels, and what is learned from each by itself."""
+
+    rows: Dataset  # With `y` standardised by level.
+    level: Index  # 0 for the target.
+    mean: float
+    spread: float
+    importances: Vector  # Levels by descriptors.
+    seed: int
+
+    @classmethod
+    def of(cls, data: Dataset, seed: int) -> Self:
+        rows, level = data.with_lower()
+        x, y, importances = rows.x.astype(np.float32), np.empty(len(level)), []
+        for number in range(level.max() + 1):
+            own = np.flatnonzero(level == number)
+            y[own] = (rows.y[own] - rows.y[own].mean()) / (rows.y[own].std() or 1.0)
+            some = own[some_rows(len(own), _IMPORTANCE_ROWS, seed)]
+            importances.append(importance(x[some][:, ~is_environment(rows.names)], y[some], seed))
+        mean, spread = float(data.y.mean()), float(data.y.std()) or 1.0
+        return cls(replace(rows, x=x, y=y), level, mean, spread, np.array(importances), seed)
+
+    def process(self, others: Sequence[int], tuning_rows: int) -> _Process:
+        """Of the target and some other levels."""
+        index = np.flatnonzero(np.isin(self.level, [0, *others]))
+        of_target = int((self.level == 0).sum())
+        index = index[
+            _some(self.rows.take(index), self.level[index], MAX_REFERENCES, of_target, self.seed)
+        ]
+        numbers, level, sizes = np.unique(self.level[index], return_inverse=True, return_counts=True)
+        rows = self.rows.take(index)
+        features = _Features.of(rows, sizes @ self.importances[numbers])
+        some = _some(rows, level, tuning_rows, 0, self.seed)
+        couplings = tuned_couplings(features.kernels(rows.take(some)), rows.y[some], level[some])
+        return _Process(rows, level, self.mean, self.spread, features, couplings)
+
+
+def _materials(rows: Dataset) -> Index:
+    return rows.rows["material_id"].rank("dense").to_numpy().astype(np.int64)
 
 
 def _some(rows: Dataset, level: Index, most: int, of_target: int, seed: int) -> Index:
     """Up to `of_target` rows of the target level, then the others in turn; first the materials
     that have several levels, since they tie the levels together."""
-    material = rows.rows["material_id"].rank("dense").to_numpy().astype(np.int64)
+    material = _materials(rows)
     levels_of = np.bincount(np.unique(np.column_stack([material, level]), axis=0)[:, 0])
     priority = np.random.default_rng(seed).random(len(levels_of)) - (levels_of > 1)
     turn = np.empty(len(level))
@@ -65,108 +147,34 @@ def _some(rows: Dataset, level: Index, most: int, of_target: int, seed: int) -> 
     return np.sort(turn.argsort(kind="stable")[:most])
 
 
-def _fit(rows: Dataset, level: Index, seed: int) -> tuple[Blend, Vector]:
-    x, members = rows.x.astype(np.float32), [level == number for number in np.unique(level)]
-    means = np.array([rows.y[each].mean() for each in members])
-    spreads = np.array([rows.y[each].std() or 1.0 for each in members])
-    y = (rows.y - means[level]) / spreads[level]
-    dense = x[:, ~is_environment(rows.names)]
-    weights = sum(each.sum() * importance(dense[each], y[each], seed) for each in members)
-    neighbours = Neighbours.fit(x, rows.names, np.asarray(weights))
-    maps = linear_maps(neighbours, x, rows.names)
-    linear = [
-        (neighbours.bounded(x) - centre)[:, scale > 0] * scale[scale > 0] for centre, scale in maps
-    ]
-    # A molecule's property is nearer to a sum over its groups than to a trend in their roots.
-    of_molecules = rows.rows["material_id"].str.starts_with("M-").all()
-    evening = 0.0 if of_molecules else 1 / max(float(np.linalg.norm(neighbours.weight)), 1e-9)
-    scaled = evening * neighbours.scaled(x)
-    material = rows.rows["material_id"].rank("dense").to_numpy()
-    kernels: list[Any] = [
-        neighbours.similarity(x),
-        *(part @ part.T for part in (scaled, *linear)),
-        1.0 * (material[:, None] == material),  # What the descriptors miss.
-    ]
-
-    some = _some(rows, level, _TUNING_ROWS, 0, seed)
-    couplings = _couplings([k[np.ix_(some, some)] for k in kernels], y[some], level[some])
-    covariance = _covariance(couplings, kernels, level)
-    alpha = solve(covariance, y, assume_a="pos", overwrite_a=True, check_finite=False)
-    weights_for_target = couplings[:, 0, level] * alpha
-    offset = _OFFSET_VARIANCE * alpha[level == 0].sum()
+def _blend(process: _Process, seed: int) -> Blend:
+    """The process's function of the target level, averaged with trees."""
+    rows, level, features = process.rows, process.level, process.features
+    x, neighbours, kernels = rows.x, features.neighbours, features.kernels(rows)
+    covariance = process.couplings.covariance(kernels, level)
+    alpha = solve(covariance, rows.y, assume_a="pos", overwrite_a=True, check_finite=False)
+    offset, weights = process.couplings.for_target(alpha, level)
 
     # The trees learn the target level's rows, and what the process makes of the other materials.
-    inferred = offset + sum(k @ w for k, w in zip(kernels, weights_for_target, strict=True))
+    inferred = offset + sum(k @ w for k, w in zip(kernels.listed(), weights.listed(), strict=True))
+    material = _materials(rows)
     taught = (level == 0) | ~np.isin(material, material[level == 0])
-    targets = np.where(level == 0, y, inferred)[taught]
+    targets = np.where(level == 0, rows.y, inferred)[taught]
     column, value, leaf = boosted_trees(neighbours.filled(x[taught]), targets, seed)
 
     slope = np.zeros(x.shape[1])
-    for (centre, scale), part, w in zip(maps, linear, weights_for_target[2:-1], strict=True):
+    for (centre, scale), part, w in zip(features.maps, features.sums(x), weights.sums, strict=True):
         own = np.zeros(x.shape[1])
         own[scale > 0] = scale[scale > 0] * (part.T @ w)
         slope, offset = slope + own, offset - own @ centre
-    process = spreads[0] * (1 - _TREE_SHARE)
-    blend = Blend(
+    share = process.spread * (1 - _TREE_SHARE)
+    return Blend(
         neighbours,
-        np.asarray(means[0] + process * offset),
-        process * weights_for_target[0],
+        np.asarray(process.mean + share * offset),
+        share * weights.similar,
         column,
         value,
-        leaf * spreads[0] * _TREE_SHARE,
-        slope=process * slope,
-        trend=process * evening * (weights_for_target[1] @ scaled),
+        leaf * process.spread * _TREE_SHARE,
+        slope=share * slope,
+        trend=share * features.evening * (weights.roots @ features.roots(x)),
     )
-    total = couplings.sum(axis=0)
-    return blend, total[0] / np.sqrt(total[0, 0] * np.diag(total))
-
-
-def _covariance(couplings: Vector, kernels: Sequence[Vector], level: Index) -> Vector:
-    total = _OFFSET_VARIANCE * (level[:, None] == level) + 1e-3 * np.eye(len(level))
-    for coupling, kernel in zip(couplings, kernels, strict=True):
-        total += coupling[level][:, level] * kernel
-    # Repeats of one material at one level differ, so a part of its own term is noise.
-    return np.asarray(total + np.diag(_REPEAT_NOISE * couplings[-1][level, level]))
-
-
-def _couplings(kernels: Sequence[Vector], y: Vector, level: Index) -> Vector:
-    """For each kernel, the covariance between the levels that makes the data most probable."""
-    count, levels = len(kernels), level.max() + 1
-    member = np.eye(levels)[level]
-    agreement = (y * (level == 0)) @ (kernels[0] + kernels[-1]) @ (member * y[:, None])
-    multiples = np.where(agreement < 0, -0.8, 0.8)
-    prior = np.r_[
-        multiples, [_SHARED] * (count - 1), _NOISE, [_OWN] * (count - 1) * levels, [_NOISE] * levels
-    ]
-    variance = np.where(np.arange(len(prior)) < levels, _MULTIPLE_VARIANCE, _LOG_VARIANCE)
-
-    def unpack(free: Vector) -> tuple[Vector, Vector, Vector, Vector]:
-        multiple, shared, own = np.split(free, [levels, levels + count])
-        shared, own = np.exp(shared), np.exp(own).reshape(count, levels)
-        couplings = shared[:, None, None] * np.outer(multiple, multiple) + own[..., None] * np.eye(
-            levels
-        )
-        return multiple, shared, own, couplings
-
-    def loss(free: Vector) -> tuple[float, Vector]:
-        multiple, shared, own, couplings = unpack(free)
-        factor = cho_factor(_covariance(couplings, kernels, level), check_finite=False)
-        inverse = cho_solve(factor, np.eye(len(y)), check_finite=False)
-        alpha = inverse @ y
-        pull = (inverse - np.outer(alpha, alpha)) / 2
-        by_coupling = np.array([member.T @ (pull * kernel) @ member for kernel in kernels])
-        by_coupling[-1] += _REPEAT_NOISE * np.diag(member.T @ np.diag(pull))
-        gradient = np.r_[
-            2 * shared @ (by_coupling @ multiple),
-            shared * (by_coupling @ multiple @ multiple),
-            (own * by_coupling.diagonal(axis1=1, axis2=2)).ravel(),
-        ]
-        away = (free - prior) / variance
-        value = y @ alpha / 2 + np.log(np.diag(factor[0])).sum() + away @ (free - prior) / 2
-        return value, gradient + away
-
-    options = {"maxiter": 30, "ftol": 1e-4}
-    bounds = [(-10, 5)] * len(prior)
-    return unpack(
-        minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    )[3]

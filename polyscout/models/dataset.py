@@ -13,6 +13,7 @@ from polyscout.chem.material import COPOLYMER, Material, kinds_by_id
 from polyscout.chem.notation import stored_material
 from polyscout.chem.units import end_order
 from polyscout.chem.written import BLEND
+from polyscout.data.levels import Level, named_level
 from polyscout.data.properties import Property
 from polyscout.descriptors.sets import DescriptorSet
 from polyscout.errors import PolyscoutError
@@ -40,12 +41,18 @@ class Dataset:
     prop: Property = field(default_factory=lambda: Property(name="y"))
     scale: Scale = "linear"  # It may differ from the property's own.
     encoding: Encoding = field(default_factory=Encoding)  # Of the last columns of `x`.
+    recorded: tuple[Level, ...] = ()  # What the workspace knows of the levels.
     anchor: "Anchor | None" = None  # What `examined` has fitted to `lower`, if these rows are few.
 
     @property
     def modelled(self) -> Property:
         """The property as a model of these rows has it."""
         return self.prop.model_copy(update={"scale": self.scale})
+
+    def level(self, name: str | None = None) -> Level:
+        """By default that of the first row."""
+        name = name or self.rows["fidelity"][0]
+        return next((each for each in self.recorded if each.name == name), named_level(name))
 
     @property
     def values(self) -> Vector:

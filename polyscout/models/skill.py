@@ -11,7 +11,6 @@ from pathlib import Path
 import polars as pl
 
 from polyscout import progress
-from polyscout.data.levels import named_level
 from polyscout.models.trained import ModelInfo, read_info
 from polyscout.models.training_set import scored_rows
 
@@ -42,7 +41,7 @@ def _inherits_skill(info: ModelInfo) -> bool:
     Whether a simulation says anything of the measurement, twenty materials can tell."""
     if not (info.anchor and info.anchor.has_skill):
         return False
-    return info.is_leave_one_out or named_level(info.anchor.level).basis == "measured"
+    return info.is_leave_one_out or info.anchor.basis == "measured"
 
 
 def no_skill_notice(info: ModelInfo, scored: pl.DataFrame) -> str | None:

@@ -56,6 +56,7 @@ class AnchorInfo(Settings):
     """The model of a larger level, which a few materials correct."""
 
     level: str
+    basis: Basis
     scores: Scores  # At its own level.
     baseline: Scores
     has_skill: bool
