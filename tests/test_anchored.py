@@ -109,7 +109,7 @@ def test_a_slip_among_five_rows_is_left_out(simulated):
 
 def test_rows_in_another_unit_than_a_handbook_are_refused():
     data = replace(level("experiment", range(4), TRUE * 1000), lower=level("handbook", LOWER, TRUE))
-    with pytest.raises(PolyscoutError, match="Only 0 material.*unit error beside level handbook"):
+    with pytest.raises(PolyscoutError, match=r"Only 0 material.*unit error beside level handbook"):
         examined(RECIPE, data)
 
 

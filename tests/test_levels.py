@@ -140,3 +140,11 @@ def test_two_levels_on_different_scales_do_as_well_as_the_better():
         level("other", [*range(10), *range(55, 120)], 5 - 3 * ALL.y),
     )
     assert error(one, other) < 1.05 * error(other) < error(one)
+
+
+def test_a_material_is_predicted_near_its_value_at_a_lower_measured_level():
+    y = ALL.y + NOISE[0]  # No descriptor tells of this part.
+    data = replace(level("high", range(40), y), lower=level("handbook", range(10, 70), y))
+    predicted = fit_recipe(load_recipe("default"), data)[0].estimate(ALL.x[:70]).value
+    assert np.abs(predicted - y[:70])[:40].mean() < 0.1
+    assert np.abs(predicted - y[:70])[40:].mean() < 0.2

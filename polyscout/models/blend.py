@@ -30,6 +30,9 @@ class Blend(Fitted):
     # A linear part for each column, and one for each scaled dense column.
     slope: Vector = field(default_factory=lambda: np.empty(0))
     trend: Vector = field(default_factory=lambda: np.empty(0))
+    # What a training material has of its own. It fades as this power of the similarity.
+    own: Vector = field(default_factory=lambda: np.empty(0))
+    own_power: int = 256
 
     def used(self, names: Sequence[str]) -> Index:
         """Any further columns are conditions that showed no effect. Nothing here reads them."""
@@ -41,7 +44,8 @@ class Blend(Fitted):
         )
         linear = _weighted(self.neighbours.bounded(x), self.slope) if len(self.slope) else 0
         linear += _weighted(self.neighbours.scaled(x), self.trend) if len(self.trend) else 0
-        return np.asarray(self.offset + _weighted(similarity, self.alpha) + trees + linear)
+        own = _sum_own(similarity, self.own, int(self.own_power))
+        return np.asarray(self.offset + _weighted(similarity, self.alpha) + trees + linear + own)
 
     def members(self, x: NDArray[Any], materials: Materials = ()) -> Vector:
         blocks = (self.space(x[at : at + BLOCK_ROWS]) for at in range(0, len(x), BLOCK_ROWS))
@@ -78,6 +82,16 @@ def _weighted(similarity: Matrix, alpha: Vector) -> Vector:
         for other in range(len(alpha)):
             total += similarity[row, other] * alpha[other]
         result[row] = total
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _sum_own(similarity: Matrix, own: Vector, power: int) -> Vector:
+    result, negligible = np.zeros(len(similarity)), 1e-12 ** (1 / power)
+    for row in range(len(similarity)):
+        for other in range(len(own)):
+            if own[other] and similarity[row, other] > negligible:
+                result[row] += own[other] * np.float64(similarity[row, other]) ** power
     return result
 
 

@@ -25,6 +25,7 @@ from polyscout.selection.rows import some_rows
 _TUNING_ROWS, _SCREENING_ROWS, _IMPORTANCE_ROWS = 500, 300, 500
 _LEAST_CORRELATION = 0.3  # With the target level. A level below it is left out.
 _TREE_SHARE = 0.35
+_TWIN_NOISE = 0.02  # Materials that the descriptors cannot tell apart share their own parts.
 
 
 def fit_levels(data: Dataset, seed: int = 0) -> Fitted:
@@ -122,7 +123,9 @@ class _Levels:
         index = index[
             _some(self.rows.take(index), self.level[index], MAX_REFERENCES, of_target, self.seed)
         ]
-        numbers, level, sizes = np.unique(self.level[index], return_inverse=True, return_counts=True)
+        numbers, level, sizes = np.unique(
+            self.level[index], return_inverse=True, return_counts=True
+        )
         rows = self.rows.take(index)
         features = _Features.of(rows, sizes @ self.importances[numbers])
         some = _some(rows, level, tuning_rows, 0, self.seed)
@@ -168,7 +171,7 @@ def _blend(process: _Process, seed: int) -> Blend:
         own[scale > 0] = scale[scale > 0] * (part.T @ w)
         slope, offset = slope + own, offset - own @ centre
     share = process.spread * (1 - _TREE_SHARE)
-    return Blend(
+    blend = Blend(
         neighbours,
         np.asarray(process.mean + share * offset),
         share * weights.similar,
@@ -178,3 +181,20 @@ def _blend(process: _Process, seed: int) -> Blend:
         slope=share * slope,
         trend=share * features.evening * (weights.roots @ features.roots(x)),
     )
+    return _near_known(blend, rows, level, process.mean + process.spread * inferred)
+
+
+def _near_known(blend: Blend, rows: Dataset, level: Index, inferred: Vector) -> Blend:
+    """A material that has a target or a measured value gets what the process `inferred` of it.
+
+    That includes what the descriptors miss, which the smooth parts of a `Blend` cannot hold.
+    """
+    names = rows.rows["fidelity"]
+    measured = [name for name in names.unique() if rows.level(name).basis == "measured"]
+    known = np.flatnonzero((level == 0) | names.is_in(measured).to_numpy())
+    known = known[np.unique(_materials(rows)[known], return_index=True)[1]]
+    x, own = rows.x[known], np.zeros(len(level))
+    twins = blend.neighbours.against(x).similarity(x).astype(np.float64) ** blend.own_power
+    misses = inferred[known] - blend.members(x)[:, 0]
+    own[known] = solve(twins + _TWIN_NOISE * np.eye(len(known)), misses, assume_a="pos")
+    return replace(blend, own=own)
