@@ -12,6 +12,7 @@ from polyscout.data.levels import Basis, best_first
 from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS
 from polyscout.errors import PolyscoutError
 from polyscout.models.calibration import Calibration
+from polyscout.models.conditioned import Conditioned
 from polyscout.models.dataset import Dataset, Index
 from polyscout.models.evaluation import calibrate, mean_baseline, out_of_fold, score
 from polyscout.models.fit_anchored import Base, fit_anchored
@@ -130,7 +131,7 @@ def fit_anchor(
         baseline=baseline,
         has_skill=beats_the_mean(scores.rmse, baseline.rmse, table),
         uncorrected_rmse=np.sqrt(np.mean((own.y - uncorrected)[own.trusted] ** 2)),
-        conditioned=whole.used(data.names).max() >= len(data.names) - len(data.encoding.names),
+        conditioned=isinstance(whole.inner, Conditioned),
     )
     base = Base(whole, calibrate(data, estimate), level.basis, data.y[data.trusted])
     return Anchor(data, info, base, models, fold_of_group, recipe)

@@ -51,9 +51,9 @@ class Reach(NamedTuple):
 class Placed(NamedTuple):
     """Rows as the kernels take them."""
 
-    # By the `Reach`, against each measured unit. A mixture has the mean by mass of its units'.
-    broad: Vector
-    of_class: Vector
+    # Against each measured unit. A mixture has the mean by mass of its units'.
+    broad: Vector  # The similarity plus a linear kernel.
+    of_class: Vector  # These three are as in `Reach`.
     of_family: Vector
     of_material: Vector
     length: Vector  # `broad` against the row itself.
@@ -141,8 +141,10 @@ class Frame:
         similarity = self.neighbours.similarity(points).astype(np.float64).clip(max=1)
         scaled = self.neighbours.scaled(points).astype(np.float64)
         return Placed(
-            units.mean(similarity + scaled @ self.neighbours.points),
-            *(units.mean(similarity**power) for power in self.reach),
+            broad=units.mean(similarity + scaled @ self.neighbours.points),
+            of_class=units.mean(similarity**self.reach.of_class),
+            of_family=units.mean(similarity**self.reach.of_family),
+            of_material=units.mean(similarity**self.reach.of_material),
             length=units.mean(1 + (scaled**2).sum(axis=1)),
             nearest=similarity.max(axis=1)[units.unit].min(axis=1),
             mixed=2 * (1 - (units.mass**2).sum(axis=1)),

@@ -32,7 +32,7 @@ class Blend(Fitted):
     trend: Vector = field(default_factory=lambda: np.empty(0))
     # What a training material has of its own. It fades as this power of the similarity.
     own: Vector = field(default_factory=lambda: np.empty(0))
-    own_power: int = 256
+    own_power: Index = field(default_factory=lambda: np.asarray(256))
 
     def used(self, names: Sequence[str]) -> Index:
         """Any further columns are conditions that showed no effect. Nothing here reads them."""

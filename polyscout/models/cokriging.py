@@ -71,7 +71,7 @@ class _Features(NamedTuple):
     def kernels(self, rows: Dataset) -> Kernels[Vector]:
         roots, material = self.roots(rows.x), _materials(rows)
         return Kernels(
-            similar=self.neighbours.against(rows.x).similarity(rows.x),
+            similar=self.neighbours.against(rows.x).similarity(rows.x).astype(np.float64),
             roots=roots @ roots.T,
             sums=[part @ part.T for part in self.sums(rows.x)],
             same=material[:, None] == material,
@@ -169,7 +169,7 @@ def _blend(process: _Process, seed: int) -> Blend:
     for (centre, scale), part, w in zip(features.maps, features.sums(x), weights.sums, strict=True):
         own = np.zeros(x.shape[1])
         own[scale > 0] = scale[scale > 0] * (part.T @ w)
-        slope, offset = slope + own, offset - own @ centre
+        slope, offset = slope + own, offset - float(own @ centre)
     share = process.spread * (1 - _TREE_SHARE)
     blend = Blend(
         neighbours,
@@ -181,7 +181,7 @@ def _blend(process: _Process, seed: int) -> Blend:
         slope=share * slope,
         trend=share * features.evening * (weights.roots @ features.roots(x)),
     )
-    return _near_known(blend, rows, level, process.mean + process.spread * inferred)
+    return _near_known(blend, rows, level, np.asarray(process.mean + process.spread * inferred))
 
 
 def _near_known(blend: Blend, rows: Dataset, level: Index, inferred: Vector) -> Blend:

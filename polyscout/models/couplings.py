@@ -67,7 +67,7 @@ class Couplings(NamedTuple):
 
     def for_target(self, alpha: Vector, level: Index) -> tuple[float, Kernels[Vector]]:
         """The target level's offset, and each row's weight in its function."""
-        offset = _OFFSET_VARIANCE * alpha[level == 0].sum()
+        offset = _OFFSET_VARIANCE * float(alpha[level == 0].sum())
         return offset, Kernels.of(list(self.matrices[:, 0, level] * alpha))
 
     @classmethod
