@@ -85,7 +85,7 @@ def _weighted(similarity: Matrix, alpha: Vector) -> Vector:
     return result
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, boundscheck=True)
 def _sum_own(similarity: Matrix, own: Vector, power: int) -> Vector:
     result, negligible = np.zeros(len(similarity)), 1e-12 ** (1 / power)
     for row in range(len(similarity)):

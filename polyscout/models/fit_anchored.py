@@ -30,6 +30,7 @@ from polyscout.models.calibration import Calibration
 from polyscout.models.condition_trial import subjects, terms
 from polyscout.models.dataset import Dataset, Index, Vector
 from polyscout.models.fitted import Fitted
+from polyscout.models.mixing.measured import Measured
 from polyscout.models.mixing.model import Mixed
 from polyscout.models.referee import Expectation
 from polyscout.selection.rows import some_rows
@@ -92,7 +93,7 @@ def fit_anchored(base: Base, data: Dataset, seed: int = 0) -> Anchored:
 
 def _overruled(fitted: Fitted, data: Dataset) -> Fitted:
     """A copolymer takes a unit's corrected value, and not the one that the anchor's level has."""
-    if not (isinstance(fitted, Mixed) and (measured := fitted.measured)):
+    if not (isinstance(fitted, Mixed) and isinstance(measured := fitted.measured, Measured)):
         return fitted
     kept = ~np.isin(measured.ids, data.rows["material_id"].to_list())
     rest = replace(measured, ids=measured.ids[kept], values=measured.values[kept])
