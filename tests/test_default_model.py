@@ -52,6 +52,18 @@ def test_intervals_cover_and_follow_novelty():
         assert 0.86 < covered[rows].mean() < 0.94
 
 
+@pytest.mark.parametrize("worse", [(-1,), (1,), (-1, 1)])
+def test_intervals_hold_at_either_end_of_the_predictions(worse):
+    rng = np.random.default_rng(0)
+    value = rng.normal(size=9000)
+    estimate = Estimate(value, rng.random(9000), np.ones(9000, bool), value[:, None])
+    errors = rng.normal(size=9000) * (1 + 2 * sum(sign * value > 1.1 for sign in worse))
+    calibration = Calibration.fit(estimate.take(np.arange(1000)), (value + errors)[:1000])
+    covered, value = (np.abs(errors) <= calibration.half_widths(estimate))[1000:], value[1000:]
+    assert covered.mean() == pytest.approx(0.9, abs=0.02)
+    assert min(covered[value < -1.28].mean(), covered[value > 1.28].mean()) > 0.9
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_no_material_or_label_spans_two_folds(seed):
     rng = np.random.default_rng(seed)

@@ -3,6 +3,10 @@
 Errors are divided by a fitted scale that grows with novelty and follows the predicted value
 (normalised conformal prediction; Lei et al., J. Am. Stat. Assoc. 113, 1094, 2018).
 
+A search looks at the highest or the lowest predictions. Errors there are larger than a smooth scale
+expects and come in families, and few rows show it. So the scale has a margin at both ends. The
+quantile is taken after that, which keeps the coverage over all rows.
+
 A model that has learned from copolymers has a scale of its own for them and for the units that it
 learned from. It takes over as any other homopolymer gains a second component. A mixing rule that no
 data have tested widens the interval.
@@ -27,6 +31,21 @@ _NORMAL_WIDTH = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 _LEAST_PLAIN = 10  # Rows of homopolymers, for a scale of their own.
 _PRIOR_GROUPS = 20  # The held-out pairs are joined by so many with normal errors.
 _LEAST_SIGMAS = 1.0  # The rows of a few pairs may all be right by luck.
+# Quantiles of the predicted value. An end's factor sets in at the first and is whole at the last;
+# the rows beyond the middle one show the size of its errors.
+_END_QUANTILES = (0.8, 0.85, 0.88)
+# It aims an end at about 96%, since the coverage of a few dozen rows scatters by four points.
+_END_MARGIN = 1.6
+_TELLING_QUANTILE = 0.85  # Of the errors. A higher one would rest on a single row of an end.
+_MOST_END_EXCESS = 3.0
+
+
+class End(Settings):
+    """Widths grow by `factor` as the predicted value goes from `start` to `full`, and stay so."""
+
+    start: float
+    full: float
+    factor: float
 
 
 class Calibration(Settings):
@@ -39,9 +58,10 @@ class Calibration(Settings):
     sigmas: float = _NORMAL_WIDTH
     measured_sigmas: float = _NORMAL_WIDTH
     all_mixed: bool = False  # For lack of homopolymers, they too take that width.
-    # A model that was saved without these two gets the defaults, so those never change.
+    # A model that was saved without these gets the defaults, so those never change.
     reach: float = 4.0
     doubt_sigmas: float = NormalDist().inv_cdf(0.95)  # A half-width over `Estimate.doubt`.
+    ends: tuple[End, ...] = ()
 
     @classmethod
     def fit(
@@ -90,6 +110,8 @@ class Calibration(Settings):
         standard = np.clip((drivers - centre) / spread, -_REACH, _REACH)
         slopes = _log_linear_slopes(standard[exact], errors[exact])
         scores, telling = errors / np.exp(standard @ slopes), errors >= 0
+        ends = _ends(estimate.value, scores, exact)
+        scores /= _end_factors(ends, estimate.value)
         return cls(
             centre=tuple(centre),
             spread=tuple(spread),
@@ -98,6 +120,7 @@ class Calibration(Settings):
             max_novelty=np.quantile(estimate.novelty, _FAMILIAR_SHARE),
             reach=_REACH,
             doubt_sigmas=_NORMAL_WIDTH,
+            ends=ends,
         )
 
     def half_widths(self, estimate: Estimate) -> Vector:
@@ -111,11 +134,36 @@ class Calibration(Settings):
         drivers = np.column_stack([estimate.novelty, estimate.value])
         standard = np.clip((drivers - self.centre) / self.spread, -self.reach, self.reach)
         plain = self.half_width * np.exp((standard * self.slopes).sum(axis=1))
+        plain *= _end_factors(self.ends, estimate.value)
         share = (estimate.sigma > 0) * np.maximum(estimate.mixed, self.all_mixed)
         return (1 - share) * plain + self.doubt_sigmas * estimate.doubt, share * estimate.sigma
 
     def in_domain(self, estimate: Estimate) -> NDArray[np.bool_]:
         return (estimate.novelty <= self.max_novelty) & estimate.in_range
+
+
+def _ends(values: Vector, scores: Vector, exact: Mask) -> tuple[End, ...]:
+    """The margin, and more for an end whose own scores are larger than those of the middle."""
+    low, high = np.quantile(values, [1 - _END_QUANTILES[0], _END_QUANTILES[0]])
+    middle = scores[exact & (low <= values) & (values <= high)]
+    ends, usual = [], np.quantile(middle, _TELLING_QUANTILE) if len(middle) else 0
+    for sign in (-1, 1):
+        start, edge, full = np.quantile(sign * values, _END_QUANTILES)
+        own = scores[exact & (sign * values >= edge)]
+        excess = np.quantile(own, _TELLING_QUANTILE) / usual if len(own) and usual > 0 else 1
+        trust = len(own) / (len(own) + _SHRINKAGE)
+        factor = _END_MARGIN * np.clip(excess, 1, _MOST_END_EXCESS) ** trust
+        if full > start:
+            ends.append(End(start=sign * start, full=sign * full, factor=factor))
+    return tuple(ends)
+
+
+def _end_factors(ends: tuple[End, ...], values: Vector) -> Vector:
+    factors = np.ones(len(values))
+    for end in ends:
+        reached = np.clip((values - end.start) / (end.full - end.start), 0, 1)
+        factors *= 1 + (end.factor - 1) * reached
+    return factors
 
 
 def _sigmas(scores: Vector, exact: Mask, groups: int) -> float:

@@ -27,9 +27,6 @@ _EVENING = 0.3  # Descriptors weigh more evenly in a sum than in a distance.
 # Limits on the cost. More rows than these hardly move what is tuned on them.
 _TUNING_ROWS = 1000  # For the noise and the trees' share.
 _IMPORTANCE_ROWS = 30_000  # Summed over the trees of the forest.
-# The trees on trial are fewer than the final ones and see two thirds of the rows, while the process
-# sees nearly all. To even that out, the process is charged this share more of its squared error.
-_HANDICAP = 0.1
 
 
 def fit_blend(x: Matrix, y: Vector, groups: Index, names: Sequence[str], seed: int = 0) -> Blend:
@@ -162,12 +159,12 @@ def _tree_share(x: Matrix, y: Vector, groups: Index, process_misses: Vector, see
     count = len(np.unique(groups))
     if count < 3:
         return _PRIOR_TREE_SHARE
-    folds, misses = grouped_folds(groups, 3, seed), np.empty(len(y))
+    folds, misses = grouped_folds(groups, 5, seed), np.empty(len(y))
     for fold in np.unique(folds):
         out = folds == fold
         misses[out] = y[out] - _booster(x[~out], y[~out], seed, rounds=40).predict(x[out])
-    gap, charge = process_misses - misses, _HANDICAP * (process_misses @ process_misses)
-    best = np.clip((process_misses @ gap + charge) / (gap @ gap + charge + 1e-12), 0, 1)
+    gap = process_misses - misses
+    best = np.clip(process_misses @ gap / (gap @ gap + 1e-12), 0, 1)
     return float((count * best + _PRIOR_GROUPS * _PRIOR_TREE_SHARE) / (count + _PRIOR_GROUPS))
 
 
