@@ -86,7 +86,7 @@ def _first_models(
 
 def _start(workspace: Workspace, name: str) -> Callable[[], TrainReport]:
     recipe = Recipe(borrow=name in BORROWERS)
-    target = find_target(workspace, name)
+    target = find_target(workspace, name, recipe=recipe)
     if level_sizes(workspace, target.prop)[target.fidelity] >= _MANY_MATERIALS:
         recipe = recipe.model_copy(update={"validation": Validation(folds=_FEW_FOLDS)})
     refused = set_aside_rows(workspace, target.prop.name)["measurement_id"]

@@ -32,7 +32,8 @@ BORROWERS = (
     *("decomposition_temperature", "melting_point"),
 )
 PROPERTIES = (*LENDERS, *BORROWERS)
-_MOST_ROWS = 3500  # Of a public level. The cost of a fit grows as their cube.
+# The cost of a fit grows as the cube of its rows, and these 7,000 would take minutes.
+_SAMPLE_ROWS = {"free_volume": 2000}
 
 
 def chosen_properties(names: Sequence[str]) -> list[str]:
@@ -73,7 +74,9 @@ def beyond_the_sample(workspace: Workspace, name: str, level: str) -> pl.Series:
 
     A material's id is a hash, so the first ones are a random sample.
     """
+    if name not in _SAMPLE_ROWS:
+        return pl.Series(dtype=pl.String)
     sql = """SELECT measurement_id FROM measurements JOIN sources USING (source_id)
              WHERE measurements.property = ? AND fidelity = ? AND credit NOT NULL
              ORDER BY material_id, value OFFSET ?"""
-    return select(workspace, sql, name, level, _MOST_ROWS).to_series()
+    return select(workspace, sql, name, level, _SAMPLE_ROWS[name]).to_series()
