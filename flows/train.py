@@ -82,7 +82,7 @@ def usable_champion(workspace: Workspace, name: str) -> Path:
 
 @pipeline
 def rebuild_flow(workspace: Workspace, folder: Path) -> Path:
-    """Train a model again with its own recipe, on those of its rows that still stand."""
+    """Train a model again with its own recipe and lenders, on those of its rows that still stand."""
     info, seen, lost = read_info(folder), training_rows(folder), lost_rows(workspace, folder)
     kept = seen.join(lost, "measurement_id", "anti")
     if len(lost):
@@ -99,7 +99,8 @@ def rebuild_flow(workspace: Workspace, folder: Path) -> Path:
     state = "" if len(lost) else info.data_state
     level, *others = (current_name(workspace, each) for each in (info.fidelity, *info.other_levels))
     target = Target(info.prop, level, info.best_level, tuple(others), state, info.basis)
-    data = tasks.load_training_set(workspace, target, info.recipe)
+    lenders = sorted({loan.model_id for loan in info.borrowed if loan.model_id})
+    data = tasks.load_training_set(workspace, target, info.recipe, lenders=lenders)
     return train_on(workspace, target, info.recipe, data.of_measurements(ids_of(kept))).folder
 
 

@@ -10,7 +10,7 @@ from polyscout.data.conditions import said
 from polyscout.data.properties import Condition, Property
 from polyscout.data.shown import INTERVAL, Shown
 from polyscout.models.trained import read_info
-from polyscout.models.training_set import training_rows
+from polyscout.models.training_set import LENT_ROWS, lent_rows, training_rows
 from polyscout.store.models import model_folder
 from polyscout.store.snapshots import snapshots
 from polyscout.store.sql import select
@@ -36,6 +36,8 @@ _MEASURED = f"""SELECT bound, value, uncertainty, unit, conditions, fidelity, us
                       flow_run_id AS prefect_flow_run
                FROM history JOIN ({_INGESTS}) USING (source_id)
                WHERE material_id = ? AND property = ? ORDER BY record"""
+_GONE = """SELECT count(*) FROM lent ANTI JOIN (FROM measurements WHERE property = ?)
+           USING (measurement_id)"""
 _SIMULATED = """SELECT simulation_id, fidelity, status, error, mlflow_run_id AS mlflow_run,
                        flow_run_id AS prefect_flow_run
                 FROM simulations WHERE material_id = ? ORDER BY created"""
@@ -123,12 +125,27 @@ def _model(workspace: Workspace, model_id: str) -> Iterator[Step]:
         },
     )
     yield from ((step, {"condition": part.summary}) for part in info.encoding.parts)
-    sources = select(workspace, _INGESTS)
-    used = training_rows(folder).join(sources, "source_id", "left").group_by("source", "fidelity")
+    yield from ((step, {"source": each}) for each in _sources(workspace, training_rows(folder)))
+    if (lent := lent_rows(folder)) is None:
+        return
+    borrowed = f"{step}, borrowed"
+    for loan in (each for each in info.borrowed if each.model_id):
+        rows = lent.filter(property=loan.name, fidelity=loan.level)
+        yield borrowed, {"lender": loan.summary, "lender_model_id": loan.model_id}
+        yield from ((borrowed, {"source": each}) for each in _sources(workspace, rows))
+        if gone := select(workspace, _GONE, loan.name, lent=rows.select("measurement_id")).item():
+            yield borrowed, {"withdrawn": f"{gone:,} of these rows, since this model was trained"}
+    yield borrowed, {"source_rows": folder / LENT_ROWS}
+
+
+def _sources(workspace: Workspace, rows: pl.DataFrame) -> Iterator[str]:
+    used = rows.join(select(workspace, _INGESTS), "source_id", "left").group_by(
+        "source", "fidelity"
+    )
     for source, level, count, runs in (
         used.agg(pl.len(), pl.col("flow_run_id").drop_nulls().unique().sort())
         .sort("source", "fidelity")
         .rows()
     ):
         by = f", Prefect flow run {runs[0]}" if len(runs) == 1 else ""
-        yield step, {"source": f"{source}: {count:,} rows at level {level}{by}"}
+        yield f"{source}: {count:,} rows at level {level}{by}"

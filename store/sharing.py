@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from polyscout import pages
 from polyscout.models.caveats import caveats
 from polyscout.models.shareable import copy_shareable
 from polyscout.models.skill import skill_notice
 from polyscout.models.trained import read_info
-from polyscout.models.training_set import training_rows
+from polyscout.models.training_set import lent_rows, training_rows
 from polyscout.store.changes import source_credits
 from polyscout.store.stale import lost_rows
 from polyscout.store.workspace import Workspace
@@ -27,7 +29,8 @@ def shared_notices(workspace: Workspace, folder: Path) -> list[str]:
 def write_shared(workspace: Workspace, folder: Path, target: Path) -> None:
     """Into an empty folder: the model without its rows, and a card that names none."""
     info = copy_shareable(folder, target)
-    sources = training_rows(folder).select("source_id").unique()
+    learned = (rows for rows in (training_rows(folder), lent_rows(folder)) if rows is not None)
+    sources = pl.concat(rows.select("source_id") for rows in learned).unique()
     credits = source_credits(workspace).join(sources, "source_id")["credit"]
     page = pages.render(
         "shared_card.html",

@@ -108,6 +108,7 @@ class Tracker:
         """Every evaluation has the same keys, so that runs line up in MLflow's comparison view."""
         params = info.model_dump(mode="json", exclude={"scores", "baseline", "calibration"})
         params["other_levels"] = str(info.other_levels)
+        params["borrowed"] = ", ".join(loan.summary for loan in info.borrowed)
         baseline = {f"baseline_{name}": value for name, value in info.baseline}
         # Its keys are the user's, which MLflow may refuse.
         scaling = params["recipe"].pop("column_scaling")

@@ -2,7 +2,8 @@
 
 import platform
 import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
@@ -13,6 +14,7 @@ import polars as pl
 from polyscout import progress
 from polyscout.errors import PolyscoutError
 from polyscout.interpret.card import write_card
+from polyscout.models.borrowing.offers import Offers
 from polyscout.models.dataset import Dataset
 from polyscout.models.evaluation import calibrate, gather, mean_baseline, out_of_fold, score
 from polyscout.models.fitted import Estimate
@@ -27,6 +29,7 @@ from polyscout.models.tuning import Trial
 from polyscout.models.validation import Folds
 from polyscout.store.changes import source_credits
 from polyscout.store.datasets import Target, load_dataset
+from polyscout.store.lenders import find_offers
 from polyscout.store.models import add_model, model_folder
 from polyscout.store.parts import publish, staging
 from polyscout.store.set_aside import set_aside_rows
@@ -62,7 +65,18 @@ class TrainReport:
         )
 
 
-load_training_set = step(load_dataset)
+@step
+def load_training_set(
+    workspace: Workspace,
+    target: Target,
+    recipe: Recipe,
+    left_out: pl.Series | None = None,
+    lenders: Sequence[str] | None = None,
+) -> Dataset:
+    """With what it may borrow: from the models `lenders`, or else from all those in use."""
+    data = load_dataset(workspace, target, recipe, left_out)
+    offers = find_offers(workspace, data, lenders) if recipe.borrows else ()
+    return replace(data, offers=Offers(offers)) if offers else data
 
 
 fit_model = step(fit_recipe)
@@ -146,7 +160,7 @@ def register_model(
     with staging(workspace) as draft:
         model.save(draft)
         table.write_parquet(draft / OUT_OF_FOLD)
-        training = TrainingSet.of(data)
+        training = TrainingSet.of(data, info.borrowed)
         training.save(draft)
         write_card(draft, model, training, table, source_credits(workspace), info.as_stored)
         publish(draft, folder)

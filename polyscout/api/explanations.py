@@ -30,6 +30,7 @@ from polyscout.store.workspace import Location, Workspace
 
 MAX_EXPLAINED = 2000
 _DRAWN, _NEAREST = 10, 5
+_EVALUATIONS = 20_000  # For the drawings of a model that borrows.
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def explain(
         listed = listed.with_columns(conditions.get_columns())
         listed = listed.hstack(Nearest(model.fitted, training).columns(found.x, _NEAREST))
         listed = shown.predictions(listed)
-        figures = _single_plots(model, found, materials, shown)
+        figures = _single_plots(model, training, found, materials, shown)
     if len(materials) > _DRAWN or source is None:
         figures |= plots.overview_plots(found, shown)
     elif fragments := plots.fragments_plot(found, shown):
@@ -117,18 +118,21 @@ def _explain_given(
 
 
 def _single_plots(
-    model: Model, found: Explanation, materials: pl.DataFrame, shown: Shown
+    model: Model, training: TrainingSet, found: Explanation, materials: pl.DataFrame, shown: Shown
 ) -> dict[str, Any]:
-    figures = {}
+    figures, of_atoms = {}, found
+    if model.info.borrowed:  # No atom is behind a lender's output, but atoms are behind its inputs.
+        drawn = found.x[:_DRAWN], found.materials[:_DRAWN]
+        of_atoms = explain_rows(model, training, *drawn, _EVALUATIONS, name_lenders=False)
     for at, (row, _, smiles) in enumerate(materials.head(_DRAWN).iter_rows()):
         figures[f"waterfall-{at + 1}"] = plots.waterfall_plot(
             found, at, shown, caption(smiles) or f"Row {row}"
         )
         if smiles and (model.info.recipe.family == "network" or model.sets[0].occurrences_at):
             # No atom has a share in the effect of a condition.
-            own = [not each.descriptor.startswith(PREFIX) for each in found.glossary]
+            own = [not each.descriptor.startswith(PREFIX) for each in of_atoms.glossary]
             shares = atom_attributions(
-                model, found.materials[at], found.glossary, found.by_component(at) * own
+                model, found.materials[at], of_atoms.glossary, of_atoms.by_component(at) * own
             )
             figures[f"atoms-{at + 1}"] = plots.atoms_plot(found.materials[at], shares, shown)
     return figures

@@ -60,6 +60,21 @@ def write_card(
         draft.write_text(page, "utf-8")
 
 
+def _lenders(model: Model, lent: pl.DataFrame, credits: pl.DataFrame) -> pl.DataFrame:
+    """Each lender of another property, with the sources of its rows."""
+    loans = pl.DataFrame(
+        {"property": loan.name, "fidelity": loan.level, "weight": f"{loan.weight:.0%}"}
+        for loan in model.info.borrowed
+    )
+    sources = (
+        lent.join(credits, "source_id", "left")
+        .group_by("property", "fidelity", "source", "credit")
+        .agg(measurements=pl.len())
+        .sort("source")
+    )
+    return loans.join(sources, ["property", "fidelity"], maintain_order="left_right")
+
+
 def model_card(
     model: Model,
     training: TrainingSet,
@@ -119,6 +134,7 @@ def model_card(
         retract=retract_command(training.suspects),
         keep=keep_command(shown.prop),
         sources=sources,
+        lenders=None if training.lent is None else _lenders(model, training.lent, credits),
         by_class=by_class,
         by_domain=_errors_by(table.with_columns(domain=where), "domain", shown),
         worst=[

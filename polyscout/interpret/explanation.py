@@ -13,8 +13,10 @@ from polyscout.data.shown import Shown
 from polyscout.errors import PolyscoutError
 from polyscout.interpret import atoms
 from polyscout.interpret.glossary import Entry, entries, with_fragments
+from polyscout.interpret.lenders import lender_entries, lender_values, shapley_with_lenders
 from polyscout.interpret.shapley import differences, shapley_values
 from polyscout.models.anchored import Anchored
+from polyscout.models.borrowing.model import Borrowing
 from polyscout.models.dataset import Index, Vector
 from polyscout.models.encoding import PREFIX, Encoding
 from polyscout.models.mixing.model import Mixed
@@ -158,13 +160,17 @@ def explain_rows(
     x: NDArray[Any],
     materials: list[Material],
     evaluations: int = EVALUATIONS,
+    name_lenders: bool = True,
 ) -> Explanation:
-    """Against a material that has the training set's median of every descriptor, at typical conditions."""
+    """Against a material that has the training set's median of every descriptor, at typical conditions.
+
+    Without `name_lenders`, what a lender contributes goes to the descriptors that it has read.
+    """
     fitted = model.fitted.base if isinstance(model.fitted, Anchored) else model.fitted
     if isinstance(fitted, Mixed) and fitted.takes_apart(materials):
         parts = fitted.parts(x, materials)
         units = [each for each in parts.homopolymers if each]
-        of_units = _by_inner_model(model, training, parts.units.x, units, evaluations)
+        of_units = _by_inner_model(model, training, parts.units.x, units, evaluations, name_lenders)
         prediction = model.fitted.estimate(x, materials).value
         values = fitted.component_values(parts, fitted.ends(parts).value)
         if fitted is not model.fitted:  # Each unit brings its correction.
@@ -173,7 +179,7 @@ def explain_rows(
         found = _mixed(of_units, parts.mixes, values, prediction)
         found = replace(found, x=x, materials=materials)
     else:
-        found = _by_inner_model(model, training, x, materials, evaluations)
+        found = _by_inner_model(model, training, x, materials, evaluations, name_lenders)
     gap = np.abs(found.base + found.attributions.sum(axis=1) - found.prediction)
     if not (gap <= _TOLERANCE * model.info.baseline.rmse + 1e-6 * np.abs(found.prediction)).all():
         raise PolyscoutError(
@@ -213,6 +219,7 @@ def _by_inner_model(
     x: NDArray[Any],
     materials: list[Material],
     evaluations: int,
+    name_lenders: bool,
 ) -> Explanation:
     inner = model.fitted.inner
     prediction = inner.estimate(x, materials).value
@@ -229,7 +236,12 @@ def _by_inner_model(
     def predict(rows: NDArray[Any], _: object = None) -> Vector:
         return np.asarray(inner.members(rows).mean(axis=1))
 
-    attributions = shapley_values(predict, x, reference, inner.used(model.names), pairs)
+    used, borrower = inner.used(model.names), inner if isinstance(inner, Borrowing) else None
+    if borrower and name_lenders:
+        attributions = shapley_with_lenders(borrower, x, reference, used, pairs)
+    else:
+        attributions = shapley_values(predict, x, reference, used, pairs)
+    attributions, of_lenders = np.hsplit(attributions, [x.shape[1]])
     described = encoding.without(x).shape[1]
     glossary, base = (
         entries(model.names[:described], model.sets),
@@ -237,6 +249,13 @@ def _by_inner_model(
     )
     found = Explanation(glossary, x, attributions, base, prediction, x, materials)
     found = _by_condition(found, encoding) if encoding else found
+    if borrower and name_lenders:
+        found = replace(
+            found,
+            glossary=[*found.glossary, *lender_entries(borrower.loans)],
+            values=np.hstack([found.values, lender_values(borrower, x)]),
+            attributions=np.hstack([found.attributions, of_lenders]),
+        )
     if not materials:
         return found
     ranked = found.ranked[found.ranked < described]

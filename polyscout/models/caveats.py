@@ -11,9 +11,14 @@ from polyscout.models.trained import ModelInfo
 
 
 def caveats(info: ModelInfo) -> list[str]:
-    """The conditions, the scale, and which rows the scores leave out."""
+    """The conditions, the lenders, the scale, and which rows the scores leave out."""
     notes = [f"Condition {part.summary}." for part in info.encoding.parts]
     notes += _of_anchor(info)
+    if others := [loan.summary for loan in info.borrowed if loan.model_id]:
+        notes.append(
+            f"It borrows from {', '.join(others)}. The scores are for materials that those have not "
+            "seen either. To do without them, train with --no-borrow."
+        )
     if info.prop.scale == "log2":
         notes.append("The model fits the logarithm: R² and RMSE are those of log2 of the values.")
     if info.bounds:

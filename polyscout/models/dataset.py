@@ -21,6 +21,7 @@ from polyscout.models.encoding import Encoding
 
 if TYPE_CHECKING:
     from polyscout.models.anchor import Anchor
+    from polyscout.models.borrowing.offers import Offers
 
 Matrix = NDArray[np.float32]
 Vector = NDArray[np.float64]
@@ -43,6 +44,7 @@ class Dataset:
     encoding: Encoding = field(default_factory=Encoding)  # Of the last columns of `x`.
     recorded: tuple[Level, ...] = ()  # What the workspace knows of the levels.
     anchor: "Anchor | None" = None  # What `examined` has fitted to `lower`, if these rows are few.
+    offers: "Offers | None" = None  # What the models of other properties have to lend.
 
     @property
     def modelled(self) -> Property:

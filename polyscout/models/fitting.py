@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from polyscout.models.anchor import anchor_level, at_level, check_trusted, fit_anchor, marked_beside
+from polyscout.models.borrowing.training import blind_to, with_borrowed
 from polyscout.models.bounds import with_bounds_filled
 from polyscout.models.condition_trial import with_shown_conditions
 from polyscout.models.dataset import Dataset, has_logarithms
@@ -77,7 +78,7 @@ def fit_and_predict(training: Dataset, recipe: Recipe, test: Dataset) -> Estimat
     if training.anchor:
         return training.anchor.estimate_unseen(training, test)
     training = on_own_scale(recipe, training)
-    fitted, _ = fit_recipe(recipe, training)
+    fitted, _ = fit_recipe(recipe, blind_to(training, test))
     needs_materials = recipe.family == "network" or training.is_mixed.any() or test.is_mixed.any()
     estimate = fitted.estimate(test.x, test.materials() if needs_materials else ())
     return rescaled(estimate, training, test.scale)
@@ -101,7 +102,8 @@ def _fit_family(recipe: Recipe, data: Dataset) -> tuple[Fitted, list[Trial]]:
         case "blend":
             from polyscout.models.cokriging import fit_levels
 
-            return fit_levels(data, seed), []
+            own = fit_levels(data, seed)
+            return (with_borrowed(own, data, seed) if recipe.borrows else own), []
         case "network":
             from polyscout.models.networks.training import fit_network
 

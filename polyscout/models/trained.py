@@ -27,6 +27,8 @@ from polyscout.descriptors.mol2vec import Embedding
 from polyscout.descriptors.sets import DescriptorSet, column_names, descriptor_set, side_by_side
 from polyscout.errors import PolyscoutError
 from polyscout.models.anchored import Anchored
+from polyscout.models.borrowing.lender import Loan
+from polyscout.models.borrowing.model import Borrowing
 from polyscout.models.calibration import Calibration
 from polyscout.models.encoding import Encoding
 from polyscout.models.evaluation import Scores
@@ -71,6 +73,7 @@ class ModelInfo(Settings):
     best_level: bool = True  # The level was the best one, so retraining may move to a better one.
     other_levels: dict[str, int] = Field(default_factory=dict)  # Their numbers of materials.
     anchor: AnchorInfo | None = None
+    borrowed: tuple[Loan, ...] = ()  # From other properties; the most important first.
     data_state: str = ""  # Changes whenever the measurements of the property do.
     recipe: Recipe
     descriptor_keys: tuple[str, ...]
@@ -157,10 +160,12 @@ class Model:
         return (*(self.info.prop.features or column_names(self.sets)), *self.info.encoding.names)
 
     def settled(self) -> "Model":
-        """With `info` saying which conditions the fit has left out."""
-        names = self.names
+        """With `info` saying which conditions the fit has left out, and what it has borrowed."""
+        names, inner = self.names, self.fitted.inner
         encoding = self.info.encoding.using({names[at] for at in self.fitted.used(names)})
-        return replace(self, info=self.info.model_copy(update={"encoding": encoding}))
+        borrowed = inner.loans if isinstance(inner, Borrowing) else ()
+        changes = {"encoding": encoding, "borrowed": borrowed}
+        return replace(self, info=self.info.model_copy(update=changes))
 
     def wanted(self, smiles_column: str | None = None) -> list[Wanted]:
         """The columns that a table of candidates must have."""
@@ -269,6 +274,8 @@ def load_model(folder: Path) -> Model:
     )
     kind = resolve_name(f"polyscout.models.{_CLASSES[info.family]}")
     fitted = kind.load(folder)
+    if info.borrowed:
+        fitted = Borrowing.around(fitted, info.borrowed, folder)
     if sets:
         spread = (info.anchor or info).baseline.rmse
         fitted = Mixed.around(fitted, sets, Rule.of(info.prop), spread, folder)

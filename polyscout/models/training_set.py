@@ -1,5 +1,6 @@
 """The rows that a model was fitted to, kept beside it for explanations, neighbours and lineage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polyscout.models.borrowing.lender import Loan
 from polyscout.models.dataset import Dataset
 from polyscout.models.fitted import Fitted
 
-OUT_OF_FOLD = "out_of_fold.parquet"
+OUT_OF_FOLD, LENT_ROWS = "out_of_fold.parquet", "borrowed.parquet"
 _MOST_MATERIALS = 10_000
 _ROWS, _MATRIX = "training.parquet", "training.npz"
 # A measurement is named for where it was first read, and keeps that name if it moves.
@@ -27,6 +29,7 @@ _KEPT = (
     "source_id",
     "row",
 )
+_OF_LENDERS = ("measurement_id", "material_id", "value", "fidelity", "source", "source_id", "row")
 # `expected` is null but for a suspect, which the model leaves out.
 _REMARKS = {
     "bound": pl.String,
@@ -52,6 +55,22 @@ def _with_remarks(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.lit(None, _REMARKS[name]).alias(name) for name in lacking)
 
 
+def lent_rows(folder: Path) -> pl.DataFrame | None:
+    """The measurements of other properties that the model's lenders learned from, if it has any."""
+    path = folder / LENT_ROWS
+    return pl.read_parquet(path, glob=False) if path.exists() else None
+
+
+def _lent(data: Dataset, loans: Sequence[Loan]) -> pl.DataFrame | None:
+    taken = {(loan.model_id, loan.level) for loan in loans}
+    parts = [
+        offer.rows.select(_OF_LENDERS).with_columns(property=pl.lit(offer.loan.name))
+        for offer in (data.offers.each if data.offers else ())
+        if (offer.loan.model_id, offer.loan.level) in taken
+    ]
+    return pl.concat(parts, how="vertical_relaxed") if parts else None
+
+
 def scored_rows(folder: Path) -> pl.DataFrame:
     return pl.read_parquet(folder / OUT_OF_FOLD, glob=False)
 
@@ -62,9 +81,10 @@ class TrainingSet:
     # One row for each material, or for a sample of them; target level first.
     index: NDArray[np.int64]
     x: NDArray[Any]  # Their descriptors.
+    lent: pl.DataFrame | None = None  # See `lent_rows`.
 
     @classmethod
-    def of(cls, data: Dataset) -> "TrainingSet":
+    def of(cls, data: Dataset, loans: Sequence[Loan] = ()) -> "TrainingSet":
         pooled, level = data.with_lower()
         learned = np.flatnonzero(~pooled.suspect)
         if (
@@ -75,7 +95,8 @@ class TrainingSet:
         first = learned[np.flatnonzero(pooled.rows["material_id"][learned].is_first_distinct())]
         order = np.argsort((level[first] > 0) + np.random.default_rng(0).random(len(first)))
         index = first[order[:_MOST_MATERIALS]]
-        return cls(_with_remarks(pooled.rows).select(*_KEPT, *_REMARKS), index, pooled.x[index])
+        rows = _with_remarks(pooled.rows).select(*_KEPT, *_REMARKS)
+        return cls(rows, index, pooled.x[index], _lent(data, loans))
 
     @property
     def suspects(self) -> pl.DataFrame:
@@ -94,11 +115,13 @@ class TrainingSet:
     def save(self, folder: Path) -> None:
         self.rows.write_parquet(folder / _ROWS)
         np.savez_compressed(folder / _MATRIX, index=self.index, x=self.x)
+        if self.lent is not None:
+            self.lent.write_parquet(folder / LENT_ROWS)
 
     @classmethod
     def load(cls, folder: Path) -> "TrainingSet":
         with np.load(folder / _MATRIX, allow_pickle=False) as arrays:
-            return cls(training_rows(folder), arrays["index"], arrays["x"])
+            return cls(training_rows(folder), arrays["index"], arrays["x"], lent_rows(folder))
 
 
 class Nearest:

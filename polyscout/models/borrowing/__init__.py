@@ -1,0 +1,1 @@
+"""Learning from the models of other properties."""
