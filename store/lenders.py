@@ -12,7 +12,14 @@ from polyscout.chem.material import kinds_by_id
 from polyscout.data.output import replacing
 from polyscout.descriptors.sets import DescriptorSet
 from polyscout.models.borrowing.lender import Loan
-from polyscout.models.borrowing.offers import LEAST_MATERIALS, REVISION, Offer, Taught, teach
+from polyscout.models.borrowing.offers import (
+    LEAST_MATERIALS,
+    MOST_MATERIALS,
+    REVISION,
+    Offer,
+    Taught,
+    teach,
+)
 from polyscout.models.borrowing.process import Columns, Reading
 from polyscout.models.dataset import Dataset, has_logarithms
 from polyscout.models.kinds import learned_kinds
@@ -25,8 +32,6 @@ from polyscout.store.models import model_folder
 from polyscout.store.sql import select
 from polyscout.store.stale import lost_rows
 from polyscout.store.workspace import Workspace
-
-_MOST_MATERIALS = 3000  # Of a lender. Teaching it costs their cube, and screening their number.
 
 
 def find_offers(
@@ -66,7 +71,7 @@ def _offers(
     )
     for (level,), own in rows.group_by("fidelity", maintain_order=True):
         # Ids are digests, so the first are a fair sample.
-        own = own.filter(pl.col("material_id").rank("dense") <= _MOST_MATERIALS)
+        own = own.filter(pl.col("material_id").rank("dense") <= MOST_MATERIALS)
         prop = info.prop
         if prop.scale == "log2" and has_logarithms(own["value"].to_numpy()):
             own = own.filter(pl.col("value") > 0)

@@ -17,7 +17,8 @@ from polyscout.models.dataset import Index, Vector
 from polyscout.selection.rows import some_rows
 
 REVISION = 1  # Raised whenever `teach` comes to give other lenders, since workspaces keep them.
-LEAST_MATERIALS = 30
+# Teaching a lender costs the cube of its materials, and screening costs their number.
+LEAST_MATERIALS, MOST_MATERIALS = 30, 3500
 _TUNING_MATERIALS = 500
 _NOISE_RATIOS = np.geomspace(1e-3, 10, 13)
 _WILD = 5.0  # Standard deviations. Values beyond are drawn in, so that a stray one teaches little.
