@@ -14,14 +14,17 @@ from urllib.parse import quote
 
 import mlflow
 from mlflow.entities import Metric, Param
-from mlflow.models import Model as MlflowModel
 
+from polyscout import progress
 from polyscout.data.output import replacing
+from polyscout.models.shareable import holding_rows
 from polyscout.models.skill import has_skill
 from polyscout.models.trained import ModelInfo, read_info
 from polyscout.settings import digest
+from polyscout.store.mlflow_model import save_mlflow_model, what_it_predicts
 from polyscout.store.models import model_folder, safe_name
 from polyscout.store.parts import staging
+from polyscout.store.sharing import write_shared
 from polyscout.store.sql import select
 from polyscout.store.stale import are_stale
 from polyscout.store.workspace import Workspace
@@ -46,6 +49,7 @@ class Tracker:
         self.workspace = workspace
         self.artifacts: str | None = None
         uri = os.environ.get("MLFLOW_TRACKING_URI")
+        self.is_external = bool(uri)  # Even an address on loopback may be a tunnel.
         # Two processes that create the database at once corrupt it.
         with workspace.lock("mlflow"):
             if not uri:
@@ -107,7 +111,7 @@ class Tracker:
     def log_model_info(self, run_id: str, info: ModelInfo) -> None:
         """Every evaluation has the same keys, so that runs line up in MLflow's comparison view."""
         params = info.model_dump(mode="json", exclude={"scores", "baseline", "calibration"})
-        params["other_levels"] = str(info.other_levels)
+        params |= what_it_predicts(info) | {"other_levels": str(info.other_levels)}
         params["borrowed"] = ", ".join(loan.summary for loan in info.borrowed)
         baseline = {f"baseline_{name}": value for name, value in info.baseline}
         # Its keys are the user's, which MLflow may refuse.
@@ -120,20 +124,26 @@ class Tracker:
     def register(self, run_id: str, folder: Path, info: ModelInfo, promoted: bool = True) -> int:
         """Register a saved model as a pyfunc, and if `promoted` as the champion; returns its version."""
         with staging(self.workspace) as scratch:
-            mlflow.pyfunc.save_model(
-                scratch / "model",
-                loader_module="polyscout.store.pyfunc",
-                data_path=folder,
-                mlflow_model=MlflowModel(run_id=run_id, artifact_path="model"),
-                pip_requirements=[f"polyscout=={info.versions['polyscout']}"],
-            )
+            (shared := scratch / "shared").mkdir()
+            write_shared(self.workspace, folder, shared)
+            save_mlflow_model(shared, run_id, scratch / "model")
             self.client.log_artifacts(run_id, str(scratch / "model"), "model")
+            # The full card shows measurements, and names the files that they came from.
+            card = (shared if self.is_external else folder) / "card.html"
+            if card.exists():
+                self.client.log_artifact(run_id, str(card))
+        if self.is_external and (kinds := holding_rows(info.recipe)):
+            progress.log.warning(
+                f"A {kinds[0]} model consists of its training rows' descriptors and values, so "
+                "those are now on the MLflow server."
+            )
         name = safe_name(info.prop.name)
         source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
         with self.workspace.lock("mlflow"):
             if not self.client.search_registered_models(f"name = '{name}'"):
                 self.client.create_registered_model(name)
             tags = {"model_id": folder.name} | ({} if has_skill(folder) else {"no_skill": "true"})
+            tags |= what_it_predicts(info)
             version = self.client.create_model_version(name, source, run_id, tags).version
             if promoted:
                 self.client.set_registered_model_alias(name, "champion", version)

@@ -180,7 +180,7 @@ def register_model(
                 tracker.log(
                     child, {"kind": trial.kind, **trial.params}, {"inner_relative_mse": trial.mse}
                 )
-        for name in ("card.html", "parity.png", "parity.svg", "calibration.png"):
+        for name in ("parity.png", "parity.svg", "calibration.png"):
             tracker.client.log_artifact(run_id, str(folder / name))
         number = tracker.register(run_id, folder, info, promoted)
     refused = set_aside_rows(workspace, info.prop.name)

@@ -9,8 +9,9 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 import numpy as np
 import polars as pl
 import pytest
+from lab_table import lab_table
 from polars.testing import assert_frame_equal
-from support import ROOT, toy_table
+from support import ROOT, toy_table, toy_units
 
 import polyscout
 from polyscout import PolyscoutError
@@ -18,7 +19,7 @@ from polyscout.chem.notation import read_material
 from polyscout.models import packed
 from polyscout.models.recipe import load_recipe
 from polyscout.models.shareable import check_packable, copy_shareable
-from polyscout.models.trained import INFO, read_info
+from polyscout.models.trained import INFO, load_model, read_info
 from polyscout.store import sharing
 from polyscout.store.changes import retract_measurements
 
@@ -75,12 +76,26 @@ def test_a_file_predicts_as_its_workspace_and_holds_no_rows(trained, nowhere):
 
 
 def test_a_model_of_copolymers_lists_no_values():
-    from lab_table import lab_table
-
     kelvin = lab_table()["Tg (°C)"].drop_nulls().to_numpy() + 273.15
     path = PACKED / "copolymers.polyscout"
     assert np.abs(contents(path)[1][:, None] - kelvin).min() > 1e-9
     assert not np.load(io.BytesIO(members(path)["mixing.npz"]))["record.learner.target"].size
+
+
+def test_what_the_card_says_can_be_inferred_can():
+    """With the file and a library of candidates alone."""
+    model, library = load_model(packed.open_packed(PLAIN).folder), toy_units(200)
+    materials, truth = list(map(read_material, library)), toy_table(30)
+    similarity = model.fitted.neighbours.similarity(model.sets[0].of_materials(materials).values)
+    found = np.flatnonzero(similarity.max(axis=1) > 0.9999)
+    assert [library[at] for at in found] == truth["smiles"].to_list()
+    ids = np.array([materials[at].material_id for at in found])
+    assert np.array_equal(model.fitted.measured.gaps(ids, np.zeros(30)), truth["stiffness"])
+
+    own = load_model(packed.open_packed(PACKED / "features.polyscout").folder).fitted.neighbours
+    given = (own.points.T / own.weight * own.spread + own.centre) ** 2
+    secret = np.random.default_rng(0).uniform(1, 9, (30, 3)).round(2)
+    assert np.abs(given[:, None] - secret).max(axis=2).min(axis=1).max() < 1e-4
 
 
 def test_its_recipient_is_told_of_credits_and_faults(

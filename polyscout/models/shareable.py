@@ -27,6 +27,11 @@ def check_packable(info: ModelInfo) -> None:
         )
 
 
+def holding_rows(recipe: Recipe) -> list[str]:
+    """Those of its models that keep the table that they were fitted to, and cannot do without it."""
+    return [each.kind for each in recipe.models if each.kind in ("knn", "gp", "ecm")]
+
+
 def copy_shareable(folder: Path, target: Path) -> ModelInfo:
     """Into the empty folder `target`."""
     for path in folder.iterdir():

@@ -32,7 +32,7 @@ from polyscout.models.borrowing.model import Borrowing
 from polyscout.models.calibration import Calibration
 from polyscout.models.encoding import Encoding
 from polyscout.models.evaluation import Scores
-from polyscout.models.fitted import Fitted, Materials
+from polyscout.models.fitted import Estimate, Fitted, Materials
 from polyscout.models.kinds import are_learned, learned_kinds
 from polyscout.models.mixing.model import Mixed
 from polyscout.models.mixing.rules import Rule
@@ -183,14 +183,9 @@ class Model:
         return open_table(source, self.wanted(smiles_column), sheet)
 
     def predict_matrix(self, x: NDArray[Any], materials: Materials = ()) -> pl.DataFrame:
-        estimate, calibration = self.fitted.estimate(x, materials), self.info.calibration
-        half, restore = calibration.half_widths(estimate), self.info.prop.from_scale
-        values = (restore(estimate.value + sign * half) for sign in (0, -1, 1))
-        inside = calibration.in_domain(estimate) & self.info.encoding.covers(x)
-        result = pl.DataFrame([*values, inside], PREDICTION_COLUMNS)
-        if materials:
-            kinds = (each.kind if each else "" for each in materials)
-            result = result.with_columns(result["in_domain"] & are_learned(kinds, self.kinds))
+        estimate, info = self.fitted.estimate(x, materials), self.info
+        result = calibrated(estimate, info.calibration, info.prop, materials, self.kinds)
+        result = result.with_columns(result["in_domain"] & pl.Series(info.encoding.covers(x)))
         if vote := self.info.recipe.vote:
             votes = (estimate.members > vote.thresholds).sum(axis=1)
             return result.with_columns(votes=votes, passes=votes >= vote.needed)
@@ -251,6 +246,23 @@ class Model:
         x, reasons = side_by_side([each.of_materials(present) for each in self.sets], reasons)
         ids = pl.Series("material_id", [m and m.material_id for m in materials], pl.String)
         return Inputs(ids, x, materials, rows[ERROR].fill_null(pl.Series(reasons, dtype=pl.String)))
+
+
+def calibrated(
+    estimate: Estimate,
+    calibration: Calibration,
+    prop: Property,
+    materials: Materials,
+    learned: frozenset[str],
+) -> pl.DataFrame:
+    """`PREDICTION_COLUMNS`, in the property's unit. `learned` has the kinds in the domain."""
+    half = calibration.half_widths(estimate)
+    values = (prop.from_scale(estimate.value + sign * half) for sign in (0, -1, 1))
+    result = pl.DataFrame([*values, calibration.in_domain(estimate)], PREDICTION_COLUMNS)
+    if not materials:
+        return result
+    kinds = (each.kind if each else "" for each in materials)
+    return result.with_columns(result["in_domain"] & are_learned(kinds, learned))
 
 
 def read_info(folder: Path) -> ModelInfo:
