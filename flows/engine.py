@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx
-
 from polyscout import progress
 from polyscout.errors import PolyscoutError
 from polyscout.flows.server import prefect_home, prefect_server
@@ -23,6 +21,8 @@ _RECORD_WITHIN_S = 30
 @contextmanager
 def orchestrated(workspace: Workspace) -> Iterator[None]:
     """Import and call flows inside this: the server starts while Prefect is being imported."""
+    import httpx  # Not above, since the verbs that need no server import this module too.
+
     own = not os.environ.get("PREFECT_API_URL")
     progress.report("Starting Prefect")
     with (
@@ -86,6 +86,8 @@ def public_address(url: str) -> str:
 
 
 def _wait_until_up(workspace: Workspace, url: str, own: bool) -> None:
+    import httpx
+
     try:
         httpx.get(f"{url.rstrip('/')}/health", timeout=_START_WITHIN_S if own else 20)
     except (httpx.HTTPError, httpx.InvalidURL) as error:

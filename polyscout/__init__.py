@@ -44,6 +44,7 @@ _VERBS = {
     "pack": "sharing",
     "pairs": "data",
     "predict": "rows",
+    "profile": "profiles",
     "pull": "versions",
     "push": "versions",
     "query": "query",

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from polyscout.data.properties import name_key, named
+from polyscout.data.properties import name_key, named, proper_key
 from polyscout.errors import PolyscoutError
 from polyscout.models.trained import ModelInfo, read_info
 from polyscout.settings import digest
@@ -27,21 +27,37 @@ def model_folder(workspace: Workspace, model_id: str) -> Path:
     return workspace.folder("models") / model_id
 
 
+def champions(workspace: Workspace) -> dict[str, Path]:
+    """The folder of the model in use, for each property that has one."""
+    rows = select(workspace, "SELECT property, model_id FROM champions ORDER BY property").rows()
+    return {name: model_folder(workspace, model_id) for name, model_id in rows}
+
+
 def champion_or_none(workspace: Workspace, name: str) -> Path | None:
-    champions = select(workspace, "SELECT property, model_id FROM champions").iter_rows()
-    model_id = named({name_key(prop): key for prop, key in champions}, name)
-    return model_folder(workspace, model_id) if model_id else None
+    return named({name_key(prop): folder for prop, folder in champions(workspace).items()}, name)
 
 
 def champion(workspace: Workspace, name: str) -> Path:
     if folder := champion_or_none(workspace, name):
         return folder
-    champions = select(workspace, "SELECT property FROM champions")
-    others = f", only of {', '.join(champions['property'])}" if len(champions) else ""
+    held = champions(workspace)
+    others = f", only of {', '.join(held)}" if held else ""
     raise PolyscoutError(
         f"The workspace {workspace.root} has no model of {name!r}{others}. "
-        f"Ingest or fetch measurements, then run: polyscout train {name}"
+        + how_to_get_one(name, has_any=bool(held))
     )
+
+
+def how_to_get_one(name: str = "PROPERTY", has_any: bool = False) -> str:
+    """Advice for a workspace that lacks a model of this property, and perhaps any."""
+    from polyscout.store.starter import PROPERTIES  # It imports this module.
+
+    train = f"measurements, then run: polyscout train {name}"
+    if proper_key(name) in PROPERTIES:
+        return f"For one from public data, run: polyscout starter. Or ingest your own {train}"
+    if has_any:
+        return f"Ingest or fetch {train}"
+    return f"For models of common properties, run: polyscout starter. Or ingest your own {train}"
 
 
 def add_model(

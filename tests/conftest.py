@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from support import ROOT, SHARED, succeeded, toy_table
+from support import ROOT, SHARED, measured_tg, succeeded, toy_table
 
 import polyscout
 from polyscout.flows.server import prefect_server
@@ -99,3 +99,18 @@ def demo(installed, tmp_path_factory):
     return SimpleNamespace(
         root=home / "polyscout-workspace", said=said, network_calls=(home / "calls").read_text()
     )
+
+
+@pytest.fixture(scope="session")
+def two_models(trained, prefect_url, tmp_path_factory):
+    """Of `stiffness` in GPa, and of a glass transition that was measured in °C."""
+    root = tmp_path_factory.mktemp("two") / "workspace"
+    shutil.copytree(trained[0].root, root)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", prefect_url)
+        patch.setenv("POLYSCOUT_UNITS", "degC")
+        polyscout.ingest(
+            measured_tg(), "glass_transition", column="Tg", unit="degC", workspace=root
+        )
+        polyscout.train("Tg", workspace=root)
+    return Workspace.open(root)

@@ -79,6 +79,11 @@ def toy_table(count=120):
     return pl.DataFrame({"smiles": units, "stiffness": [toy_law(s) for s in units] + noise})
 
 
+def measured_tg():
+    """In °C."""
+    return toy_table(40).select("smiles", Tg=(30 * pl.col("stiffness") - 100).round(1), stderr=2.0)
+
+
 def respell(smiles, rng):
     """The same chain with another cut, multiple, atom order, Kekulé form and star labels."""
     graph, multiple = Structure.from_smiles(smiles).graph, int(rng.integers(1, 4))

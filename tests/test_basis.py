@@ -34,6 +34,7 @@ def report(simulated_model, workspace):
     return simulated_model[1]
 
 
+@pytest.mark.slow
 def test_a_simulated_density_is_never_shown_as_just_a_density(report, capsys, caplog):
     library = toy_units(8, length=2)
     screened = polyscout.screen("density", library, filters={"limits": "density<=5"})
@@ -58,12 +59,13 @@ def test_a_simulated_density_is_never_shown_as_just_a_density(report, capsys, ca
         assert "It predicts what a simulation gives (level lab-md)" in capsys.readouterr().err
 
 
-def test_an_older_model_goes_by_the_name_of_its_level(report):
-    older = report.info.model_dump(exclude={"level_basis"})
+def test_an_older_model_goes_by_the_name_of_its_level(trained):
+    older = trained[1].info.model_dump(exclude={"level_basis"})
     bases = (ModelInfo(**older | {"fidelity": level}).basis for level in ("lab", "radonpy"))
     assert list(bases) == ["measured", "simulated"]
 
 
+@pytest.mark.slow
 def test_ingest_says_what_it_guessed_and_can_be_corrected(report, capsys):
     few = TABLE.head(3).with_columns(pl.col("density") + 0.5)
     data_reports.ingested(polyscout.ingest(few, "density", fidelity="my_rig"))
@@ -89,7 +91,7 @@ def test_a_suspect_can_be_found_by_what_was_typed(unit, said):
     assert said in suspect_lines(rows, showing(BUILT_IN["glass_transition"], unit))[0]
 
 
-def test_a_table_of_predictions_keeps_its_fractions_by_mass(report):
+def test_a_table_of_predictions_keeps_its_fractions_by_mass(copy_of_trained):
     columns = {
         "smiles_1": "PE",
         "fraction_1": 70,
@@ -100,6 +102,6 @@ def test_a_table_of_predictions_keeps_its_fractions_by_mass(report):
     table = pl.DataFrame([columns])
     ids = (
         polyscout.identify(t)["material_id"][0]
-        for t in (table, polyscout.predict("density", table))
+        for t in (table, polyscout.predict("stiffness", table))
     )
     assert len(set(ids)) == 1

@@ -11,7 +11,7 @@ import pint
 import polars as pl
 import pytest
 import sympy
-from support import toy_table, toy_units
+from support import measured_tg, toy_units
 
 import polyscout
 from polyscout import PolyscoutError
@@ -22,23 +22,9 @@ from polyscout.interpret.formulas import _in_unit
 from polyscout.md.columns import with_units
 from polyscout.store.models import champion
 from polyscout.store.pyfunc import RegisteredModel
-from polyscout.store.workspace import Workspace
 
 TG = BUILT_IN["glass_transition"]
-MEASURED = toy_table(40).select("smiles", Tg=(30 * pl.col("stiffness") - 100).round(1), stderr=2.0)
-
-
-@pytest.fixture(scope="module")
-def two_models(trained, prefect_url, tmp_path_factory):
-    """Of `stiffness` in GPa, and of a glass transition that was measured in °C."""
-    root = tmp_path_factory.mktemp("two") / "workspace"
-    shutil.copytree(trained[0].root, root)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PREFECT_API_URL", prefect_url)
-        patch.setenv("POLYSCOUT_UNITS", "degC")
-        polyscout.ingest(MEASURED, "glass_transition", column="Tg", unit="degC", workspace=root)
-        polyscout.train("Tg", workspace=root)
-    return Workspace.open(root)
+MEASURED = measured_tg()
 
 
 @pytest.fixture
@@ -175,7 +161,7 @@ def test_a_campaign_runs_in_celsius(lab, monkeypatch, tmp_path):
     assert sheet["prediction"].to_list() == pytest.approx(predicted.to_list(), abs=0.06)
     assert set(sheet["prediction_unit"]) == set(report.progress.picks["unit"]) == {"degC"}
     assert report.progress.target == pytest.approx(np.quantile(MEASURED["Tg"], 0.9))
-    assert "Glass transition (°C)" in report.page.read_text()
+    assert "Glass transition, measured (°C)" in report.page.read_text()
     screen, view = report.progress.rounds["screen_id"][0], browse.View(low=0, high=50)
     listed = browse.candidates(screen, view, 50)[0]["prediction"]
     assert len(listed) and listed.is_between(0, 50).all()
@@ -230,5 +216,7 @@ def test_a_screen_and_a_card_in_celsius(lab):
         assert (kelvin[column] - hits[column]).to_list() == pytest.approx([273.15] * 10)
     assert hits["unit", "input_unit"].unique().rows() == [("degC", "mine")]
     kept, redrawn = (polyscout.card("Tg", unit=unit).read_text() for unit in (None, "degC"))
-    assert "Glass transition (K)" in kept and "°C" not in kept
-    assert "Glass transition (°C)" in redrawn and f">{MEASURED['Tg'].max():.4g}<" in redrawn
+    assert "Glass transition, measured (K)" in kept and "°C" not in kept
+    assert (
+        "Glass transition, measured (°C)" in redrawn and f">{MEASURED['Tg'].max():.4g}<" in redrawn
+    )

@@ -24,6 +24,7 @@ from polyscout.data.materials import identify_all, names_of, noting_ends
 from polyscout.data.output import with_results
 from polyscout.data.shown import Shown, fits
 from polyscout.data.table import CHUNK_ROWS, ERROR, ROW, Source, Table, open_table
+from polyscout.descriptors.describer import Describer
 from polyscout.descriptors.sets import (
     DEFAULT,
     DescriptorSet,
@@ -188,7 +189,8 @@ def _results(
     jobs: Sequence[tuple[Predictor, Shown]], workspace: Workspace | None, rows: pl.DataFrame
 ) -> list[pl.DataFrame]:
     """The columns of `predict`, for each job. Without a workspace, nothing is `known`."""
-    found, stored = [predictor(rows) for predictor, _ in jobs], None
+    describer = Describer()
+    found, stored = [predictor(rows, describer) for predictor, _ in jobs], None
     if workspace:
         ids = pl.concat(each["material_id"] for each in found)
         stored = standing_values(workspace, [shown.prop.name for _, shown in jobs], ids)
@@ -215,11 +217,24 @@ def _predict_several(
     row, job = np.divmod(np.arange(len(rows) * len(jobs)), len(jobs))
     names = pl.Series("property", [shown.prop.name for _, shown in jobs])[job]
     results = pl.concat(_results(jobs, workspace, rows), how="diagonal")
-    results = results[job * len(rows) + row].insert_column(0, names)
+    results = results.select(pl.exclude(ERROR), ERROR)[job * len(rows) + row].insert_column(
+        0, names
+    )
     return joined(lambda _: results, rows[row]).with_columns(names)
 
 
-def _each_shown(infos: list[ModelInfo], unit: str | None) -> list[Shown]:
+def several_chunks(
+    jobs: list[tuple[Predictor, Shown]],
+    workspace: Workspace | None,
+    table: Table,
+    size: int = CHUNK_ROWS,
+) -> Iterator[pl.DataFrame]:
+    structures = next(filter(None, (predictor.structures for predictor, _ in jobs)), None)
+    chunks = noting_ends(table.chunks(size), structures)
+    return _map_chunks(partial(_predict_several, jobs, workspace), chunks)
+
+
+def each_shown(infos: list[ModelInfo], unit: str | None) -> list[Shown]:
     """`unit` is for the properties that it fits, and must fit one."""
     fitting = [info.prop for info in infos if unit and fits(unit, info.prop)]
     return [info.shown(unit if info.prop in fitting or not fitting else None) for info in infos]
@@ -249,7 +264,7 @@ def predict_chunks(
             "A packed model holds no training rows, so it has no neighbours to name. "
             "Leave out --neighbours, or predict in the workspace that trained it."
         )
-    shown = _each_shown([read_info(folder) for folder in folders], unit)
+    shown = each_shown([read_info(folder) for folder in folders], unit)
     check_known(at or {}, [each.prop for each in shown])
     table = load_model(folders[0]).open_candidates(as_table(source), smiles_column, sheet)
     predictors = [
@@ -265,8 +280,7 @@ def predict_chunks(
         draw_curves(jobs, table, Path(plot).expanduser())
     if is_one:
         return map_rows(table, partial(_predict, jobs[0], opened), structures=structures)
-    chunks = noting_ends(table.chunks(), structures)
-    return _map_chunks(partial(_predict_several, jobs, opened), chunks)
+    return several_chunks(jobs, opened, table)
 
 
 def predict(

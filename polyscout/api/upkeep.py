@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from polyscout import progress
+from polyscout.errors import PolyscoutError
 from polyscout.flows.engine import orchestrated
 from polyscout.models.skill import warn_if_no_skill
 from polyscout.models.trained import ModelInfo, read_info
 from polyscout.store.datasets import target_like
-from polyscout.store.models import champion, model_folder
+from polyscout.store.models import champion, champions, how_to_get_one, model_folder
 from polyscout.store.sql import has_rows, select
 from polyscout.store.stale import warn_if_stale
 from polyscout.store.workspace import Workspace
@@ -21,7 +23,23 @@ def model_in_use(workspace: Workspace, name: str) -> Path:
 
     If it is stale or has no skill, a warning says so.
     """
-    folder = champion(workspace, name)
+    return _usable(workspace, name, champion(workspace, name))
+
+
+def models_in_use(workspace: Workspace) -> list[Path]:
+    """The same for every property that has one. One that cannot be rebuilt is left out."""
+    folders = []
+    for name, folder in champions(workspace).items():
+        try:
+            folders.append(_usable(workspace, name, folder))
+        except PolyscoutError as error:
+            progress.log.warning(f"{name} is left out. {error}")
+    if not folders:
+        raise PolyscoutError(f"The workspace {workspace.root} has no model. {how_to_get_one()}")
+    return folders
+
+
+def _usable(workspace: Workspace, name: str, folder: Path) -> Path:
     if not read_info(folder).outdated:
         warn_if_no_skill(folder)
         warn_if_stale(workspace, folder)

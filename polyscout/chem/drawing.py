@@ -5,9 +5,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from rdkit import Chem
-from rdkit.Chem import Draw, rdDepictor
+from rdkit.Chem import Draw
 
 from polyscout.chem.graph import Graph
+from polyscout.chem.layout import lay_out
 from polyscout.chem.material import Material
 from polyscout.chem.molecule import to_mol
 
@@ -77,11 +78,9 @@ def _drawn(canvas: Any, mol: Chem.Mol, colours: Sequence[Colour], legend: str = 
 def _side_by_side(material: Material, graphs: Iterable[Graph]) -> Chem.Mol:
     """From left to right, with their atoms in order."""
     mols = [to_mol(graph) for graph in graphs]
-    if not material.is_mixed:
-        return mols[0]
     right = 0.0
     for mol in mols:
-        rdDepictor.Compute2DCoords(mol)
+        lay_out(mol)
         places = mol.GetConformer().GetPositions()
         places[:, 0] += right - places[:, 0].min()
         mol.GetConformer().SetPositions(places)
@@ -111,8 +110,6 @@ def sketch(material: Material) -> dict[str, list[Any]]:
     """Atoms as x, y and label, and bonds as two atoms and an order: small enough to embed thousands."""
     mol = _side_by_side(material, material.units)
     Chem.Kekulize(mol)
-    if not mol.GetNumConformers():
-        rdDepictor.Compute2DCoords(mol)
     places = mol.GetConformer().GetPositions()[:, :2].round(1).tolist()
     labels = (
         "" if a.GetAtomicNum() == 6 else a.GetSymbol() + "H" * a.GetTotalNumHs()

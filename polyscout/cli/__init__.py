@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -43,3 +44,5 @@ def main() -> None:
         if NO_SPACE not in str(error):
             raise
         sys.exit("Error: The disk has no space left. Free some, and run this again.")
+    finally:
+        gc.freeze()  # Or Python would spend a fifth of a short command collecting what it imported.

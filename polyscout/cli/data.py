@@ -203,11 +203,13 @@ def status(context: typer.Context) -> None:
     held = polyscout.status(workspace=context.obj)
     typer.echo(f"Workspace {held.root}\n")
     if held.data.is_empty():
-        typer.echo("No measurements yet. Start with: polyscout demo, fetch or ingest.")
+        typer.echo("No measurements yet. Start with: polyscout starter, demo or ingest.")
         return
     show(held.data)
     typer.echo(
-        "\nModels in use" if len(held.models) else "\nNo model yet: polyscout train PROPERTY"
+        "\nModels in use"
+        if len(held.models)
+        else "\nNo model yet: polyscout train PROPERTY, or polyscout starter"
     )
     if len(held.models):
         show(held.models)

@@ -3,10 +3,11 @@
 import logging
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
+from typing import TextIO
 
 import polars as pl
 from rich import box
@@ -20,6 +21,7 @@ from polyscout.data.output import check_output, write_table
 from polyscout.pages import cell_text
 
 _SHOWN_ROWS, _SHOWN_COLUMNS = 200, 16
+_OPTIONAL = ("known_bound", "known_basis", "known_level", "caveat")
 _LOG_EVERY_S = 30
 
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -42,8 +44,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _cell(value: object) -> Text:
-    return Text(_printable(cell_text(value)))
+def cell(value: object, style: str = "") -> Text:
+    return Text(_printable(cell_text(value)), style)
+
+
+def new_table() -> Table:
+    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+
+
+def console_for(stream: TextIO) -> Console:
+    """In a pipe, no line is broken."""
+    return Console(file=stream, width=None if stream.isatty() else 1_000_000)
 
 
 def show(frame: pl.DataFrame, summary: bool = False) -> None:
@@ -51,20 +62,25 @@ def show(frame: pl.DataFrame, summary: bool = False) -> None:
     stream = sys.stderr if summary else sys.stdout
     whole = frame.shape
     if stream.isatty():
+        # Most rows have no known value and no caveat, and the screen is narrow.
+        frame = frame.drop(c.name for c in frame if c.name in _OPTIONAL and not c.count())
+        whole = frame.shape
         kept = frame.columns[: _SHOWN_COLUMNS - 1] + frame.columns[_SHOWN_COLUMNS - 1 :][-1:]
         frame = frame[:_SHOWN_ROWS, kept]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = new_table()
     for name, dtype in frame.schema.items():
         numeric = dtype.is_numeric()
-        table.add_column(_cell(name), justify="right" if numeric else "left", overflow="fold")
+        table.add_column(cell(name), justify="right" if numeric else "left", overflow="fold")
     for row in frame.iter_rows():
-        table.add_row(*map(_cell, row))
-    Console(file=stream, width=None if stream.isatty() else 1_000_000).print(table)
+        table.add_row(*map(cell, row))
+    console_for(stream).print(table)
     if frame.shape != whole:
         say(f"Part of {whole[0]:,} rows and {whole[1]:,} columns. Write them all with -o FILE.")
 
 
-def deliver(chunks: Iterable[pl.DataFrame], output: Path | None) -> None:
+def deliver(
+    chunks: Iterable[pl.DataFrame], output: Path | None, show: Callable[[pl.DataFrame], None] = show
+) -> None:
     with working():
         if output:
             write_table(chunks, output)

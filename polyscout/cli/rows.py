@@ -1,7 +1,8 @@
 """Commands that write one row for each input row."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,9 +38,14 @@ def source_of(file: Path | None, smiles: list[str] | None, output: Path | None) 
     raise PolyscoutError("Give either a FILE or -s SMILES.")
 
 
-def deliver_rows(chunks: Iterable["pl.DataFrame"], output: Path | None) -> None:
+def deliver_rows(
+    chunks: Iterable["pl.DataFrame"],
+    output: Path | None,
+    printer: Callable[["pl.DataFrame"], None] | None = None,
+    noun: str = "row",
+) -> None:
     """Write or print the rows, list the first failures, and fail if all of them failed."""
-    from polyscout.cli.display import counted, deliver, say
+    from polyscout.cli.display import counted, deliver, say, show
 
     tally: Counter[str] = Counter()
     first: list[str] = []
@@ -48,12 +54,12 @@ def deliver_rows(chunks: Iterable["pl.DataFrame"], output: Path | None) -> None:
         for chunk in chunks:
             failures = chunk["error"].drop_nulls()
             tally.update(rows=len(chunk), failed=len(failures))
-            first.extend(failures.head(_LISTED - len(first)))
+            first.extend(failures.unique(maintain_order=True).head(_LISTED - len(first)))
             yield chunk
 
-    deliver(watched(), output)
+    deliver(watched(), output, printer or show)
     if first:
-        say(f"{tally['failed']:,} of {counted(tally['rows'], 'row')} failed:")
+        say(f"{tally['failed']:,} of {counted(tally['rows'], noun)} failed:")
         say("\n".join(f"  {line}" for line in first))
     if tally["failed"] == tally["rows"]:
         raise typer.Exit(1)
@@ -152,3 +158,35 @@ def predict(
     )
     predicted(shown_model(name, unit, workspace=context.obj))
     deliver_rows(chunks, output)
+
+
+@app.command(rich_help_panel=_PANEL)
+def profile(
+    context: typer.Context,
+    file: OptionalFile = None,
+    smiles: Smiles = None,
+    output: Output = None,
+    data_sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Also write a page for each material, for a slide."),
+    ] = None,
+    smiles_column: SmilesColumn = None,
+    sheet: Sheet = None,
+    unit: Annotated[
+        str | None, typer.Option(help="For the properties that it fits, such as degC.")
+    ] = None,
+    at: At = None,
+) -> None:
+    """Predict every trained property, beside the values that are known."""
+    from polyscout.api.profiles import Profiling
+    from polyscout.cli.display import say, working
+    from polyscout.cli.profiles import show_profiles
+    from polyscout.data.conditions import assignments
+
+    source = source_of(file, smiles, output)
+    with working():
+        it = Profiling.of(source, unit, assignments(at or ()), smiles_column, sheet, context.obj)
+        chunks = it.chunks(data_sheet)
+    deliver_rows(chunks, output, partial(show_profiles, structures=it.structures), "prediction")
+    if data_sheet:
+        say(f"Wrote {data_sheet}")

@@ -45,7 +45,8 @@ def show() -> None:
                 st.text(f"At typical conditions: {row['conditions']}")
         else:
             st.info(
-                "There is no prediction: it needs a structure, and a model that can describe it."
+                "There is no prediction: it needs a structure, and a model that can describe it. "
+                "For models of common properties, run `polyscout starter` in a terminal."
             )
     st.subheader("Measurements")
     if len(found.measurements):

@@ -26,8 +26,9 @@ def inert(text: str) -> str:
 
 def first_steps() -> None:
     st.info(
-        "This workspace is empty. To start, either add your measurements on the **Data** page, or run "
-        "`polyscout demo` in a terminal for a small campaign on the data that ship with polyscout."
+        "This workspace is empty. To start, add your measurements on the **Data** page. Or in a "
+        "terminal, run `polyscout starter` for models of common properties from public data, or "
+        "`polyscout demo` for a small campaign on the data that ship with polyscout."
     )
 
 
@@ -87,5 +88,8 @@ def modelled_property() -> str | None:
     if held.data.is_empty():
         first_steps()
     else:
-        st.info("There is no model yet. Train one on the **Data** page; it takes 20 materials.")
+        st.info(
+            "There is no model yet. Train one on the **Data** page; it takes 20 materials. Or run "
+            "`polyscout starter` in a terminal for models of common properties from public data."
+        )
     return None

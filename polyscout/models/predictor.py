@@ -8,6 +8,7 @@ import polars as pl
 
 from polyscout.data.condition_columns import At, ConditionColumn
 from polyscout.data.table import Table
+from polyscout.descriptors.describer import Describer
 from polyscout.models.trained import Inputs, load_model
 from polyscout.models.training_set import Nearest, TrainingSet
 
@@ -46,7 +47,7 @@ class Predictor:
         """The column of SMILES; None for a model of given descriptors."""
         return None if load_model(self.folder).info.prop.features else self.columns[0]
 
-    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def __call__(self, rows: pl.DataFrame, describer: Describer | None = None) -> pl.DataFrame:
         extra = (
             partial(_nearest(self.folder).columns, count=self.neighbours)
             if self.neighbours
@@ -54,5 +55,5 @@ class Predictor:
         )
         model = load_model(self.folder)
         return model.predict_rows(
-            rows, self.columns, self.separator, extra, self.notes, self.conditions
+            rows, self.columns, self.separator, extra, self.notes, self.conditions, describer
         )

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from polyscout.chem.material import Material
-from polyscout.chem.notation import read_materials
 from polyscout.data.columns import Wanted, structure_column
 from polyscout.data.condition_columns import ConditionColumn, read_conditions
 from polyscout.data.conditions import as_json
@@ -23,8 +22,9 @@ from polyscout.data.numbers import read_features
 from polyscout.data.properties import MIN_MATERIALS, Property
 from polyscout.data.shown import Shown, showing
 from polyscout.data.table import ERROR, Source, Table, open_table
+from polyscout.descriptors.describer import Describer
 from polyscout.descriptors.mol2vec import Embedding
-from polyscout.descriptors.sets import DescriptorSet, column_names, descriptor_set, side_by_side
+from polyscout.descriptors.sets import DescriptorSet, column_names, descriptor_set
 from polyscout.errors import PolyscoutError
 from polyscout.models.anchored import Anchored
 from polyscout.models.borrowing.lender import Loan
@@ -199,6 +199,7 @@ class Model:
         extra: Callable[[NDArray[Any]], pl.DataFrame] | None = None,
         notes: bool = False,
         conditions: Sequence[ConditionColumn] = (),
+        describer: Describer | None = None,
     ) -> pl.DataFrame:
         """`material_id`, `PREDICTION_COLUMNS`, any `extra` ones and `ERROR` for each row of a chunk.
 
@@ -207,7 +208,7 @@ class Model:
         """
         results = []
         for block in rows.iter_slices(_BLOCK_ROWS):
-            inputs = self.inputs(block, columns, separator, conditions)
+            inputs = self.inputs(block, columns, separator, conditions, describer)
             result = self.predict_matrix(inputs.x, inputs.materials).insert_column(0, inputs.ids)
             undefined = pl.when(~result["upper"].is_finite()).then(pl.lit(_UNDEFINED))
             errors = pl.select(pl.coalesce(inputs.errors, undefined).alias(ERROR)).to_series()
@@ -226,24 +227,25 @@ class Model:
         columns: list[str],
         separator: str | None,
         conditions: Sequence[ConditionColumn] = (),
+        describer: Describer | None = None,
     ) -> Inputs:
         """Without a source of `conditions`, they are the typical ones."""
-        found, encoding = self._described(rows, columns, separator), self.info.encoding
-        if not encoding:
+        found = self._described(rows, columns, separator, describer or Describer())
+        if not (encoding := self.info.encoding):
             return found
         values, faults = read_conditions(conditions or encoding.sources(), rows, separator)
         values = encoding.completed(values)
         x, errors = encoding.beside(found.x, values), found.errors.fill_null(faults)
         return found._replace(x=x, errors=errors, conditions=values)
 
-    def _described(self, rows: pl.DataFrame, columns: list[str], separator: str | None) -> Inputs:
+    def _described(
+        self, rows: pl.DataFrame, columns: list[str], separator: str | None, describer: Describer
+    ) -> Inputs:
         if features := self.info.prop.features:
             values, errors = read_features(rows, columns, separator, allow_empty=False)
             ids = row_ids(features, values)
             return Inputs(ids, values.to_numpy(order="c"), [], rows[ERROR].fill_null(errors))
-        materials, reasons = read_materials(rows[columns[0]].cast(pl.String))
-        present = [each for each in materials if each]
-        x, reasons = side_by_side([each.of_materials(present) for each in self.sets], reasons)
+        materials, (x, reasons) = describer(rows[columns[0]], self.sets)
         ids = pl.Series("material_id", [m and m.material_id for m in materials], pl.String)
         return Inputs(ids, x, materials, rows[ERROR].fill_null(pl.Series(reasons, dtype=pl.String)))
 
@@ -269,7 +271,7 @@ def read_info(folder: Path) -> ModelInfo:
     return ModelInfo.model_validate_json((folder / INFO).read_bytes())
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=64)  # More than `profile` uses at once.
 def load_model(folder: Path) -> Model:
     """A model's folder never changes, so each process reads it once."""
     info = read_info(folder)
