@@ -36,7 +36,8 @@ def scores(folder: Path) -> dict[str, object]:
 
 def main(workspace: Path) -> None:
     run = (workspace, "starter", "--mirror", SHARED / "data/mirror")
-    print("first run:", polyscout(*run), "\nsecond run:", polyscout(*run))
+    print("first run:", polyscout(*run), flush=True)
+    print("second run:", polyscout(*run))
     models = query("SELECT property, model_id FROM champions ORDER BY ALL", workspace=workspace)
     print(pl.DataFrame(scores(workspace / "models" / each) for each in models["model_id"]))
     found = predict(

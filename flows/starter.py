@@ -1,5 +1,6 @@
 """The starter flow: store the public sets, and give each of their properties a model."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from polyscout.tasks.train import TrainReport, load_training_set
 
 # With this many materials, three folds calibrate as well as five, at about half the cost.
 _MANY_MATERIALS, _FEW_FOLDS = 400, 3
+_TURN_S = 2e-4
 
 
 @pipeline
@@ -44,7 +46,7 @@ def starter_flow(
         and not has_current_model(workspace, name)
     ]
     new = [name for name in due if not champion_or_none(workspace, name)]
-    with threadpool_limits(1):
+    with threadpool_limits(1), _taking_short_turns():
         for done, _ in enumerate(_first_models(workspace, new, failed), start=1):
             progress.report(f"Training {len(new)} models", done, len(new))
     for name in (name for name in due if name not in new):
@@ -53,6 +55,17 @@ def starter_flow(
             for decision in retrain_property(workspace, name):
                 progress.log.info(f"{name} had a model, so it was challenged: {decision['reason']}")
     return failed
+
+
+@contextmanager
+def _taking_short_turns() -> Iterator[None]:
+    """A fit needs the interpreter for each of its trees, and would wait 5 ms while a card is drawn."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 @contextmanager

@@ -39,17 +39,14 @@ def test_a_copy_goes_and_a_differing_repeat_stays():
     check_reasons(curation.curated(rows, ["x"]), "x", *expected)
 
 
-def test_two_of_smiles_bigsmiles_and_name_settle_the_structure():
+def test_smiles_and_bigsmiles_must_be_one_chain():
     rows = table(
-        "name smiles bigsmiles x",
-        ("Polycarbonate", PS, "{$CC(c1ccccc1)$}", 1.0),  # The name of a class.
-        ("Poly(1-butene)", "*CC(*)C", "{$CC(CC)$}", 2.0),
-        ("Polyethylene", PE, "{$CC(Cl)$}", 3.0),
-        ("Sample 4", "*CC(*)F", "{$CC(Cl)$}", 4.0),
+        "smiles bigsmiles x",
+        *((PS, "{$CC(c1ccccc1)$}", 1.0), (PE, "{$CCCC$}", 2.0)),
+        *(("*CC(*)C", "{$CC(CC)$}", 3.0), ("*CC(*)F", "{$CC(F", 4.0)),
     )
     rows = curation.curated(curation.with_confirmed_structures(rows), ["x"])
-    check_reasons(rows, "x", None, None, None, "different chains")
-    assert rows["smiles"].to_list() == [PS, "*CC(*)CC", PE, "*CC(*)F"]
+    check_reasons(rows, "x", None, None, "different chains", "different chains")
 
 
 def test_a_mined_value_needs_the_name_of_its_own_homopolymer():
@@ -127,7 +124,7 @@ def test_a_barrer_converts():
 @pytest.mark.parametrize(
     ("name", "kept", "known"),
     [
-        ("bicerano", [287], ("glass_transition", "*O[Si](*)(C)C", 152)),
+        ("bicerano", [283], ("glass_transition", "*O[Si](*)(C)C", 152)),
         ("polyarena", [130], ("density", "*CC(C#N)*", 1.184)),
         ("openpoly", [205, 42, 67, 57], ("melting_point", "*OCCCCCC(*)=O", 332.29)),
         ("permeability", [695, 743, 739, 633, 468], ("permeability_o2", "*=CC1CCC(C1)C=*", 2.8)),

@@ -70,22 +70,13 @@ def curated(table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     return table.drop(_DOUBT)
 
 
-def _named_unit(name: str) -> str | None:
-    with suppress(ValueError):
-        return look_up(name)
-    return None
-
-
 def with_confirmed_structures(table: pl.DataFrame) -> pl.DataFrame:
-    """Two of a row's `smiles`, `bigsmiles` and `name` must be the same chain, which it then has."""
-    units = pl.Series([_named_unit(name) for name in table["name"]], dtype=pl.String)
-    written, big, named = map(_chains, (table["smiles"], table["bigsmiles"], units))
-    confirmed = pl.any_horizontal(written == big, written == named, big == named).fill_null(False)
-    reason = "its SMILES and BigSMILES are different chains, and its name confirms neither"
-    outvoted = (big == named) & written.ne_missing(big)
-    return _because(table, _DOUBT, ~confirmed, reason).with_columns(
-        smiles=pl.when(outvoted).then(pl.lit(units)).otherwise("smiles")
-    )
+    """A row's `smiles` and `bigsmiles` must be one chain.
+
+    Its name cannot settle which is right, as the BigSMILES follow the names, misprints and all.
+    """
+    differ = _chains(table["smiles"]).ne_missing(_chains(table["bigsmiles"]))
+    return _because(table, _DOUBT, differ, "its SMILES and BigSMILES are different chains")
 
 
 def _by_name(name: str, smiles: str) -> tuple[str, str | None]:
