@@ -26,6 +26,14 @@ def shared_notices(workspace: Workspace, folder: Path) -> list[str]:
     return notices
 
 
+def private_lenders(workspace: Workspace, folder: Path) -> list[str]:
+    """The other properties of which the model carries more than public data have taught."""
+    if (lent := lent_rows(folder)) is None:
+        return []
+    private = lent.join(source_credits(workspace).drop_nulls("credit"), "source_id", "anti")
+    return sorted(set(private["property"]) - {read_info(folder).prop.name})
+
+
 def write_shared(workspace: Workspace, folder: Path, target: Path) -> None:
     """Into an empty folder: the model without its rows, and a card that names none."""
     info = copy_shareable(folder, target)

@@ -82,6 +82,16 @@ def test_a_model_of_copolymers_lists_no_values():
     assert not np.load(io.BytesIO(members(path)["mixing.npz"]))["record.learner.target"].size
 
 
+@pytest.mark.parametrize("name", ["borrowing", "few_rows"])
+def test_a_model_that_builds_on_another_lists_no_rows_of_either(name):
+    text, numbers = contents(PACKED / f"{name}.polyscout")
+    table = toy_table(80)
+    ids = [read_material(each).material_id for each in table["smiles"]]
+    assert [each for each in (*table["smiles"], *ids) if each in text] == []
+    values = table["stiffness"].to_numpy()
+    assert not np.isin(np.r_[values, 3 * values + 1, 1.1 * values + 0.7], numbers).any()
+
+
 def test_what_the_card_says_can_be_inferred_can():
     """With the file and a library of candidates alone."""
     model, library = load_model(packed.open_packed(PLAIN).folder), toy_units(200)
@@ -103,18 +113,25 @@ def test_its_recipient_is_told_of_credits_and_faults(
 ):
     rows = polyscout.query("FROM measurements")
     retract_measurements(copy_of_trained, rows["measurement_id"][:1].to_list())
+    lent = pl.DataFrame({"source_id": ["lent", "own"], "property": ["density", "haze"]})
+    monkeypatch.setattr(sharing, "lent_rows", lambda _: lent)
     credits = pl.DataFrame(
-        {"source_id": [rows["source_id"][0], "other"], "credit": ["Doe, CC BY", "Roe"]}
+        {
+            "source_id": [rows["source_id"][0], "lent", "other"],
+            "credit": ["Doe, CC BY", "Poe", "Roe"],
+        }
     )
     monkeypatch.setattr(sharing, "source_credits", lambda _: credits)
     monkeypatch.setattr(sharing, "skill_notice", lambda _: "It has no skill.")
     path = polyscout.pack("stiffness", tmp_path / "a.polyscout")
     assert "is stale" in caplog.text
+    assert "from your data on haze," in caplog.text
     caplog.clear()
     polyscout.predict(path, "PS")
     card = members(path)["card.html"].decode()
     assert all(each in told for each in ("is stale", "no skill") for told in (card, caplog.text))
     assert "Doe, CC BY" in card
+    assert "Poe" in card
     assert "Roe" not in card
 
 

@@ -14,7 +14,7 @@ from polyscout.models.packed import SUFFIX, is_packed, open_packed, write_packed
 from polyscout.models.shareable import check_packable
 from polyscout.models.trained import load_model, read_info
 from polyscout.store.models import champion, champion_or_none
-from polyscout.store.sharing import shared_notices, write_shared
+from polyscout.store.sharing import private_lenders, shared_notices, write_shared
 from polyscout.store.workspace import Location, Workspace
 
 type ModelName = str | PathLike[str]  # A property, or a packed file.
@@ -36,6 +36,11 @@ def pack(name: str, output: str | PathLike[str], *, workspace: Location = None) 
     with TemporaryDirectory() as scratch:
         write_shared(opened, folder, Path(scratch))
         write_packed(Path(scratch), shared_notices(opened, folder), path)
+    if others := private_lenders(opened, folder):
+        progress.log.warning(
+            f"The file also holds what the model has borrowed from your data on {', '.join(others)}, "
+            "and can be made to predict those. To keep them out, train with --no-borrow and pack again."
+        )
     if tied := [each for each in load_model(folder).sets if each.libraries]:
         progress.log.warning(
             f"The {tied[0].name} descriptors come from {' and '.join(tied[0].libraries)}, so this "

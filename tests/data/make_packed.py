@@ -103,7 +103,34 @@ def features():
     return "wear", pl.concat([table.tail(12), 3 * table.tail(2)])
 
 
-CASES = (plain, conditions, copolymers, copolymers_with_conditions, many_copolymers, features)
+def borrowing():
+    table = toy_table(80)
+    polyscout.ingest(table, "stiffness", unit="GPa")
+    polyscout.train("stiffness")
+    polyscout.ingest(table.head(24).select("smiles", wear=3 * pl.col("stiffness") + 1), "wear")
+    assert polyscout.train("wear").info.borrowed
+    return "wear", ASKED
+
+
+def few_rows():
+    """Six measured polymers correct a model of simulated ones."""
+    table = toy_table(30)
+    polyscout.ingest(table, "stiffness", unit="GPa", fidelity="md")
+    polyscout.ingest(table.head(6).with_columns(1.1 * pl.col("stiffness") + 0.7), "stiffness")
+    assert polyscout.train("stiffness").info.anchor
+    return "stiffness", ASKED
+
+
+CASES = (
+    plain,
+    conditions,
+    copolymers,
+    copolymers_with_conditions,
+    many_copolymers,
+    features,
+    borrowing,
+    few_rows,
+)
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
