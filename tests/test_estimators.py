@@ -106,6 +106,7 @@ def test_the_name_and_unit_choose_the_mixing_rule_and_typos_are_listed():
     assert model.fitted_.rule.reciprocal
 
 
+@pytest.mark.slow
 def test_they_are_imported_only_on_request_and_need_no_infrastructure():
     code = """import sys, polyscout
 assert "sklearn" not in sys.modules

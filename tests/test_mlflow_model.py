@@ -15,11 +15,13 @@ import pandas as pd
 import pytest
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import invocations
-from support import ROOT, answers, free_port, running, succeeded, wait_for
+from support import ROOT, answers, free_port, running, succeeded, unpacked, wait_for
 
 import polyscout
 from polyscout.models.packed import open_packed
+from polyscout.models.trained import PREDICTION_COLUMNS, read_info
 from polyscout.store.mlflow_model import save_mlflow_model
+from polyscout.store.models import champion
 from polyscout.store.tracking import Tracker
 from polyscout.store.workspace import Workspace
 
@@ -133,6 +135,20 @@ def test_another_server_gets_the_card_without_rows(trained, tmp_path, monkeypatc
     card = Path(tracker.client.download_artifacts(run_id, "card.html", str(tmp_path))).read_text()
     assert "What can be inferred" in card
     assert "Worst misses" not in card
+
+
+def test_a_model_of_format_1_can_be_packed_and_registered_anew(tmp_path):
+    space = Workspace.open(unpacked("format-1", tmp_path / "old"))
+    expected = pd.read_csv(ROOT / "tests/data/format-1-predictions.csv")
+    path, tracker = polyscout.pack("stiffness", tmp_path / "a", workspace=space), Tracker(space)
+    folder = champion(space, "stiffness")
+    with tracker.run("stiffness", "restore", {}) as run_id:
+        tracker.register(run_id, folder, read_info(folder))
+    source = tracker.client.get_model_version_by_alias("stiffness", "champion").source
+    asked = expected[["smiles"]]
+    for found in (polyscout.predict(path, asked), mlflow.pyfunc.load_model(source).predict(asked)):
+        for column in PREDICTION_COLUMNS:
+            assert list(found[column]) == pytest.approx(list(expected[column]))
 
 
 @pytest.mark.slow
