@@ -28,7 +28,7 @@ class Kernel:
     @classmethod
     def on(cls, training: Reading) -> "Kernel":
         """A descriptor that few materials have would stand out once standardised, so it weighs less."""
-        dense, roots = training
+        dense, roots, _ = training
         usual = (dense != column_medians(dense)).mean(axis=0) + 1 / len(dense)
         scaling = Neighbours.fit(dense, [""] * dense.shape[1], usual**2).against(dense[:0])
         scaled = scaling.scaled(dense).astype(np.float64)
@@ -37,7 +37,8 @@ class Kernel:
         varies = np.ptp(plain, axis=0) > 0
         scale = np.r_[
             np.full(len(varies), np.sqrt(_SCALED)),
-            np.sqrt(_PLAIN / max(int(varies.sum()), 1)) / np.where(varies, plain.std(axis=0), np.inf),
+            np.sqrt(_PLAIN / max(int(varies.sum()), 1))
+            / np.where(varies, plain.std(axis=0), np.inf),
             np.sqrt(_ROOTS / (roots.var(axis=0).sum() or np.inf)) * roots.any(axis=0),
         ]
         centre = np.r_[np.zeros(len(varies)), plain.mean(axis=0), roots.mean(axis=0)]

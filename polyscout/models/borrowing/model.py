@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,12 +17,6 @@ from polyscout.models.mixing.arrays import load_record, save_record
 from polyscout.models.neighbours import Neighbours
 
 _FILE, _LENDER = "borrowing.npz", "lender-{}.npz"
-
-
-def row_keys(reading: Reading) -> Index:
-    """A number for each row that only a row with the same descriptors shares."""
-    digests = (sha256(b"".join(parts)).digest()[:8] for parts in zip(*reading, strict=True))
-    return np.frombuffer(b"".join(digests), np.int64)
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,7 @@ class Borrowing(Fitted):
     terms: Terms
     lenders: tuple[Lender, ...]
     loans: tuple[Loan, ...]
-    # While it is being scored: by `row_keys`, the outputs of lenders that have not seen a material.
+    # While it is being scored: by `Reading.keys`, the outputs of lenders that have not seen a material.
     unseen: dict[int, Vector] = field(default_factory=dict)
 
     @property
@@ -81,13 +74,12 @@ class Borrowing(Fitted):
         return np.vstack([self._outputs(self.terms.columns.read(block)) for block in blocks])
 
     def _outputs(self, reading: Reading) -> Vector:
-        keys = row_keys(reading)
-        known = _outputs_for(keys.tobytes())
+        known = _outputs_for(reading.keys.tobytes())
         for lender in self.lenders:
             if lender.key not in known:
                 known[lender.key] = lender(reading)
         outputs = np.column_stack([known[lender.key] for lender in self.lenders])
-        for row, key in enumerate(keys.tolist()) if self.unseen else ():
+        for row, key in enumerate(reading.keys.tolist()) if self.unseen else ():
             outputs[row] = self.unseen.get(key, outputs[row])
         return outputs
 

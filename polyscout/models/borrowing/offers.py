@@ -11,12 +11,11 @@ import polars as pl
 
 from polyscout.models.borrowing.kernel import Kernel, inverted
 from polyscout.models.borrowing.lender import Lender, Loan
-from polyscout.models.borrowing.model import row_keys
 from polyscout.models.borrowing.process import Reading
 from polyscout.models.dataset import Index, Vector
 from polyscout.selection.rows import some_rows
 
-REVISION = 1  # Raised whenever `teach` comes to give other lenders, since workspaces keep them.
+REVISION = 2  # Raised whenever `teach` comes to give other lenders, since workspaces keep them.
 # Teaching a lender costs the cube of its materials, and screening costs their number.
 LEAST_MATERIALS, MOST_MATERIALS = 30, 3500
 _TUNING_MATERIALS = 500
@@ -35,7 +34,7 @@ class Distinct(NamedTuple):
 
     @classmethod
     def of(cls, reading: Reading, y: Vector) -> "Distinct":
-        keys, first, member = np.unique(row_keys(reading), return_index=True, return_inverse=True)
+        keys, first, member = np.unique(reading.keys, return_index=True, return_inverse=True)
         return cls(keys, first, np.bincount(member, y) / np.bincount(member))
 
 
@@ -83,14 +82,13 @@ class Grouped(NamedTuple):
     """Materials, each of which is hidden together with the others of its group."""
 
     reading: Reading
-    keys: Index
     groups: Index
 
     @classmethod
     def of(cls, reading: Reading, groups: Index) -> "Grouped":
-        pairs = np.column_stack([row_keys(reading), groups])
+        pairs = np.column_stack([reading.keys, groups])
         pairs, first = np.unique(pairs, axis=0, return_index=True)
-        return cls(reading.take(first), *pairs.T)
+        return cls(reading.take(first), pairs[:, 1])
 
     def of_several(self) -> Iterator[Index]:
         labels, sizes = np.unique(self.groups, return_counts=True)
@@ -109,8 +107,8 @@ class Offer:
         """What it says of each material; and what it would say had it never seen that one's group
         (Rasmussen and Williams, Gaussian Processes for Machine Learning, 2006, section 5.4.2)."""
         taught, lender = self.taught, self.taught.lender
-        place = np.searchsorted(taught.keys, asked.keys) % len(taught.keys)
-        known, knowing = taught.keys[place] == asked.keys, self._unbounded(asked)
+        place = np.searchsorted(taught.keys, asked.reading.keys) % len(taught.keys)
+        known, knowing = taught.keys[place] == asked.reading.keys, self._unbounded(asked.reading)
         blind = np.where(known, taught.left_out[place], knowing)
         if groups := [rows for rows in asked.of_several() if known[rows].any()]:
             kernel, inverse = self._solved
@@ -123,18 +121,18 @@ class Offer:
                 blind[rows] = knowing[rows] - across[rows] @ (inverse[:, hidden] @ pull)
         return np.clip(knowing, lender.low, lender.high), np.clip(blind, lender.low, lender.high)
 
-    def _unbounded(self, asked: Grouped) -> Vector:
+    def _unbounded(self, reading: Reading) -> Vector:
         """Every fold asks about much the same materials, so the answers are kept."""
-        keys, said = asked.keys.tolist(), self._said
+        keys, said = reading.keys.tolist(), self._said
         if len(new := np.flatnonzero([key not in said for key in keys])):
-            values = self.taught.lender.process(asked.reading.take(new))
-            said.update(zip(asked.keys[new].tolist(), values.tolist(), strict=True))
+            values = self.taught.lender.process(reading.take(new))
+            said.update(zip(reading.keys[new].tolist(), values.tolist(), strict=True))
         return np.array([said[key] for key in keys])
 
     @cached_property
     def _solved(self) -> tuple[Kernel, Vector]:
         reading = self.materials()
-        kernel = Kernel.on(reading.take(np.unique(row_keys(reading), return_index=True)[1]))
+        kernel = Kernel.on(reading.take(np.unique(reading.keys, return_index=True)[1]))
         return kernel, inverted(kernel.covariance(), self.taught.noise)
 
 

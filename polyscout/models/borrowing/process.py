@@ -5,6 +5,7 @@ say of a material without that material has a closed form.
 """
 
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ class Reading(NamedTuple):
 
     dense: Matrix
     roots: Vector  # Of the counts of atom environments.
+    keys: Index  # Only rows with the same descriptors share one.
 
     def take(self, rows: NDArray[Any]) -> "Reading":
-        return Reading(self.dense[rows], self.roots[rows])
+        return Reading._make(part[rows] for part in self)
 
 
 class Columns(NamedTuple):
@@ -39,7 +41,9 @@ class Columns(NamedTuple):
 
     def read(self, x: NDArray[Any]) -> Reading:
         dense, counts = (x.take(part, axis=1).astype(np.float32, copy=False) for part in self)
-        return Reading(dense, np.sqrt(np.fmax(counts, 0), dtype=np.float64))
+        digests = (sha256(b"".join(row)).digest()[:8] for row in zip(dense, counts, strict=True))
+        keys = np.frombuffer(b"".join(digests), np.int64)
+        return Reading(dense, np.sqrt(np.fmax(counts, 0)).astype(np.float64), keys)
 
 
 def matern(one: Vector, other: Vector) -> Vector:

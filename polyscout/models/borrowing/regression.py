@@ -12,11 +12,15 @@ from polyscout.models.dataset import Index, Vector
 from polyscout.selection.rows import some_rows
 
 _TUNING_MATERIALS = 500
-_MOST_LENDERS = 8
-_LEAST_SIZE = 0.03
+_MOST_LENDERS, _MOST_MATERIALS = (
+    8,
+    8000,
+)  # The second, of all together, limits the cost of a screen.
+_LEAST_SIZE = 0.03  # Of a standardised slope.
 # An output is scaled mostly by its spread here. A little of the lender's own keeps one that hardly
 # varies among these materials from being magnified.
 _OWN_SPREAD = 0.15
+# The smooth part: its prior variance, its length, and what is added to each slope for its weight.
 _SMOOTH, _LENGTH, _EVENING = 4.0, 1.5, 0.02
 
 
@@ -27,9 +31,10 @@ class Outputs(NamedTuple):
     knowing: Vector
     blind: Vector
     spread: Vector  # Of each lender's own values.
+    materials: Vector  # How many each has learned from.
 
     def take(self, lenders: Index) -> "Outputs":
-        return Outputs(self.knowing[:, lenders], self.blind[:, lenders], self.spread[lenders])
+        return Outputs._make(part[..., lenders] for part in self)
 
     @property
     def scale(self) -> Vector:
@@ -57,8 +62,7 @@ class Regression:
     def fit(self, offered: Outputs) -> Fit:
         """A linear fit finds the lenders that matter. A smooth function of those is then added."""
         first = self._posterior(self.covariance, offered.standard()[0])
-        order = np.argsort(-np.abs(first.slopes), kind="stable")[:_MOST_LENDERS]
-        kept = order[np.abs(first.slopes[order]) >= _LEAST_SIZE]
+        kept = _worth_keeping(np.abs(first.slopes), offered.materials)
         outputs, sizes = offered.take(kept), np.abs(first.slopes[kept])
         knowing, blind = outputs.standard()
         weights = np.sqrt((sizes + _EVENING) / (sizes + _EVENING).sum()) / _LENGTH
@@ -85,6 +89,14 @@ class Regression:
     def _posterior(self, covariance: Vector, outputs: Vector) -> Posterior:
         some = some_rows(len(self.y), _TUNING_MATERIALS, self.seed)
         return posterior(covariance[np.ix_(some, some)], outputs[some], self.y[some], self.seed)
+
+
+def _worth_keeping(sizes: Vector, materials: Vector) -> Index:
+    kept = list[int]()
+    for lender in np.argsort(-sizes, kind="stable").tolist():
+        if sizes[lender] >= _LEAST_SIZE and materials[[*kept, lender]].sum() <= _MOST_MATERIALS:
+            kept.append(lender)
+    return np.array(kept[:_MOST_LENDERS], np.int64)
 
 
 def _left_out(across: Vector, inverse: Vector, alpha: Vector, groups: Index) -> Vector:

@@ -20,6 +20,9 @@ _MOST_OF_OTHER_LEVEL = 1000  # Rows.
 # The two models weigh inversely as this power of their mean square errors. Least squares would
 # follow a few large errors, and did worse.
 _KEENNESS = 1.5
+# Twice the log of the likelihood ratio, from which a gain begins to count and counts in full. The
+# lenders were chosen on the same rows, so shuffled values often show a little.
+_EVIDENCE = (2.0, 10.0)
 
 
 def blind_to(training: Dataset, test: Dataset) -> Dataset:
@@ -40,19 +43,20 @@ def with_borrowed(own: Fitted, data: Dataset, seed: int) -> Fitted:
         return own
     columns, (y, typical) = Columns.of(data.sets[0]), _at_typical_conditions(own, data)
     reading = columns.read(data.x)
-    keys, first, y = Distinct.of(reading, y)
-    materials = Grouped(reading.take(first), keys, data.groups[first])
+    _, first, y = Distinct.of(reading, y)
+    materials = Grouped(reading.take(first), data.groups[first])
     levels = _other_levels(data, columns)
     offers = [*levels, *data.offers.each]
     knowing, blind = np.stack([offer.outputs(materials) for offer in offers], axis=2)
-    outputs = Outputs(knowing, blind, np.array([offer.taught.spread for offer in offers]))
+    spreads, sizes = np.array([(each.taught.spread, len(each.taught.keys)) for each in offers]).T
+    outputs = Outputs(knowing, blind, spreads, sizes)
     regression = Regression(Kernel.on(materials.reading), y, materials.groups, seed)
     found = regression.fit(outputs)
     if (found.lenders < len(levels)).all():
         return own
     # The same process without the other properties stands in for `own`, whose errors are not known.
     alone = regression.fit(outputs.take(np.arange(len(levels))))
-    if not (share := earned_share(found.misses, alone.misses, materials.groups)):
+    if not (share := earned_share(found.misses, alone.misses, len(np.unique(materials.groups)))):
         return own
     kept = [offers[at] for at in found.lenders]
     lenders = tuple(offer.taught.lender for offer in kept)
@@ -64,13 +68,13 @@ def with_borrowed(own: Fitted, data: Dataset, seed: int) -> Fitted:
     return Borrowing(own, terms, lenders, loans, _blind_outputs(kept, data.offers.unseen))
 
 
-def earned_share(with_lenders: Vector, without: Vector, groups: Index) -> float:
-    """From the errors on held-out groups. Zero unless the mean gains more than its standard error."""
-    errors = np.array([with_lenders @ with_lenders, without @ without]) + 1e-300
-    share = float(1 / (1 + (errors[0] / errors[1]) ** _KEENNESS))
-    gains = without**2 - (share * with_lenders + (1 - share) * without) ** 2
-    by_group = np.bincount(np.unique(groups, return_inverse=True)[1], gains)
-    return share if by_group.mean() > by_group.std() / np.sqrt(len(by_group)) else 0.0
+def earned_share(with_lenders: Vector, without: Vector, groups: int) -> float:
+    """From the errors on held-out groups. It is less, or zero, where the gain may be luck."""
+    alone = without @ without + 1e-300
+    share = 1 / (1 + (with_lenders @ with_lenders / alone) ** _KEENNESS)
+    mean = share * with_lenders + (1 - share) * without
+    evidence = groups * np.log(alone / (mean @ mean + 1e-300))
+    return float(share * np.interp(evidence, _EVIDENCE, (0, 1)))
 
 
 def _at_typical_conditions(own: Fitted, data: Dataset) -> tuple[Vector, Vector]:
@@ -103,4 +107,4 @@ def _blind_outputs(offers: list[Offer], unseen: Grouped | None) -> dict[int, Vec
     if unseen is None:
         return {}
     outputs = np.column_stack([offer.outputs(unseen)[1] for offer in offers])
-    return dict(zip(unseen.keys.tolist(), outputs, strict=True))
+    return dict(zip(unseen.reading.keys.tolist(), outputs, strict=True))
