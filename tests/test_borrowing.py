@@ -10,6 +10,8 @@ import pytest
 from support import toy_dataset, toy_table, toy_units
 
 import polyscout
+from polyscout.data.conditions import as_json
+from polyscout.data.properties import Condition
 from polyscout.flows.engine import orchestrated
 from polyscout.flows.train import rebuild_flow
 from polyscout.models.borrowing.kernel import Kernel
@@ -17,6 +19,7 @@ from polyscout.models.borrowing.lender import Loan
 from polyscout.models.borrowing.model import Borrowing
 from polyscout.models.borrowing.offers import Grouped, Offer, Offers, teach
 from polyscout.models.borrowing.process import Columns
+from polyscout.models.encoding import Encoding
 from polyscout.models.fitting import fit_and_predict, fit_recipe
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import read_info
@@ -132,6 +135,31 @@ def test_a_lower_level_and_a_lender_both_count():
         return rmse(fit_and_predict(training, recipe, test).value - test.y)
 
     assert error(RECIPE) < 0.9 * error(ALONE)
+
+
+def test_the_rest_of_a_test_group_is_hidden_too():
+    law, ids = pool().y, np.arange(COUNT)
+    distances = np.linalg.norm(reading(pool()).roots[TEST, None] - reading(pool()).roots, axis=2)
+    twins = np.argsort(distances[:, 130:], axis=1)[:, 0] + 130
+    data = offered(law, offer(law))
+    training = data.take(FEW)
+    apart = fit_and_predict(training, RECIPE, data.take(np.r_[TEST, np.unique(twins)]))
+    ids[TEST] = twins
+    test = replace(data, groups=ids).take(np.r_[TEST, np.unique(twins)])
+    assert rmse(fit_and_predict(training, RECIPE, test).value - test.y) > rmse(apart.value - test.y)
+
+
+def test_a_condition_keeps_its_effect_beside_a_lender():
+    index, celsius = np.tile(np.arange(130), 2), np.repeat([20.0, 80.0], 130)
+    data = offered(pool().y, offer(pool().y)).take(index)
+    rows = data.rows.with_columns(as_json(pl.DataFrame({"temperature": celsius})))
+    encoding = Encoding.of([Condition(name="temperature", unit="°C")], rows)
+    x, names = encoding.beside_stored(data.x, rows), (*data.names, *encoding.names)
+    data = replace(data, rows=rows, x=x, names=names, y=data.y + celsius / 30, encoding=encoding)
+    training, test = (data.take(np.flatnonzero(np.isin(index, part))) for part in (FEW, TEST))
+    found, alone = (fit_and_predict(training, each, test).value for each in (RECIPE, ALONE))
+    assert rmse(found - test.y) < 0.8 * rmse(alone - test.y)
+    assert found[100:] - found[:100] == pytest.approx(2, abs=0.2)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from polyscout.models.borrowing.model import Borrowing, Terms, at_conditions
 from polyscout.models.borrowing.offers import LEAST_MATERIALS, Distinct, Grouped, Offer, teach
 from polyscout.models.borrowing.process import Columns
 from polyscout.models.borrowing.regression import Outputs, Regression
-from polyscout.models.dataset import Dataset, Index, Vector
+from polyscout.models.dataset import Dataset, Vector
 from polyscout.models.fitted import Fitted
 
 _LEAST_GROUPS = 10
