@@ -11,6 +11,8 @@ from polyscout.data.shown import symbol
 from polyscout.interpret.profiles import Line, Profile, by_material
 
 _MOST_ON_A_TERMINAL = 10
+_WIDE_ENOUGH = 104  # Columns, for the properties of `starter`.
+_SHORT = {"measured": "meas.", "simulated": "sim."}
 _HEADINGS = ("property", "predicted", "unit", "90% interval", "basis", "domain", "known")
 
 
@@ -26,28 +28,29 @@ def show_profiles(rows: pl.DataFrame, structures: str | None) -> None:
 
 
 def _show(profile: Profile) -> None:
-    table, lines = new_table(), profile.lines
+    table, lines, console = new_table(), profile.lines, console_for(sys.stdout)
+    if is_narrow := console.width < _WIDE_ENOUGH:
+        table.padding = 0
     for heading in _HEADINGS:
         table.add_column(heading, no_wrap=heading != "property", overflow="fold")
     table.columns[_HEADINGS.index("predicted")].justify = "right"
     for before, line in zip([lines[0], *lines], lines, strict=False):
         if line.group != before.group:
             table.add_section()
-        table.add_row(*_cells(line))
+        table.add_row(*_cells(line, is_narrow))
     names = dict.fromkeys(filter(None, (profile.label, profile.name, profile.structure)))
-    console = console_for(sys.stdout)
     console.print(cell(": ".join(names), "bold"), table, *map(cell, profile.notes), "", sep="\n")
 
 
-def _cells(line: Line) -> list[Text]:
+def _cells(line: Line, is_narrow: bool) -> list[Text]:
     row = line.row
-    mark = {None: "", "measured": " meas.", "simulated": " sim."}[row["known_basis"]]
+    basis = _SHORT[row["basis"]] if is_narrow else row["basis"]
     return [
         cell(line.title),
         cell(line.number("prediction"), "bold"),
         cell(symbol(row["unit"] or "")),
         cell(line.interval),
-        cell(row["basis"], "magenta" * (row["basis"] == "simulated")),
+        cell(basis, "magenta" * (row["basis"] == "simulated")),
         cell("inside") if row["in_domain"] else cell("outside", "yellow"),
-        cell(line.known + mark),
+        cell(line.known and f"{line.known} {_SHORT[row['known_basis']]}"),
     ]

@@ -18,7 +18,7 @@ from polyscout.data.materials import names_of
 from polyscout.data.shown import Shown, symbol
 from polyscout.descriptors.sets import SETS, column_names
 from polyscout.interpret.classes import polymer_class
-from polyscout.interpret.profiles import Line, Profile
+from polyscout.interpret.profiles import Line, Profile, short_title
 from polyscout.models.dataset import Vector
 from polyscout.models.neighbours import Neighbours
 
@@ -118,7 +118,7 @@ class Background:
         values = []
         for row in rows.iter_rows(named=True):
             shown = self.shown[row["property"]]
-            title = shown.prop.title + ", simulated" * (row["known_basis"] == "simulated")
+            title = short_title(row["property"]) + ", simulated" * (row["known_basis"] == "simulated")
             title += f" at {row['conditions']}" if row["conditions"] else ""
             number = (row["known_bound"] or "") + pages.short_number(row["known"])
             values.append((title, f"{number} {shown.symbol}"))
@@ -140,7 +140,7 @@ def sheets_page(profiles: Sequence[Profile], background: Background) -> str:
             "profile": profile,
             "name": profile.label or _name(material),
             "smiles": material.smiles,
-            "drawing": material_svg(material, 600, 260),
+            "drawing": material_svg(material, 520, 260),
             "peers": "molecules" if material.kind == "molecule" else "polymers",
             "nearest": background.nearest(material),
         }

@@ -16,6 +16,7 @@ from polyscout.data.properties import Property
 from polyscout.pages import short_number
 
 OTHER = "Other"
+_GASES = {"H2": "H₂", "CO2": "CO₂", "O2": "O₂", "N2": "N₂", "CH4": "CH₄"}
 GROUPS = {
     "Thermal": (
         *("glass_transition", "melting_point", "decomposition_temperature", "cooling_transition"),
@@ -29,10 +30,16 @@ GROUPS = {
         *("refractive_index", "dielectric_constant", "band_gap", "crystal_band_gap"),
         *("ionization_energy", "electron_affinity", "atomization_energy"),
     ),
-    "Gas transport": tuple(f"permeability_{gas}" for gas in ("h2", "co2", "o2", "n2", "ch4")),
+    "Gas transport": tuple(f"permeability_{gas.lower()}" for gas in _GASES),
 }
 _GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
 _PLACE = {name: place for place, name in enumerate(_GROUP_OF)}
+_SHORT_TITLES = {
+    "decomposition_temperature": "Decomposition",
+    "classical_cp": "Classical heat capacity, Cp",
+    "classical_cv": "Classical heat capacity, Cv",
+    **{f"permeability_{gas.lower()}": f"{shown} permeability" for gas, shown in _GASES.items()},
+}
 _MOST_DECIMALS = 6
 _WIDE = (
     4  # The ratio of an interval's ends, beyond which its width says little of a value's digits.
@@ -43,6 +50,10 @@ _NAME_COLUMNS = ("name", "sample", "polymer name")
 def reading_order(name: str) -> tuple[int, str]:
     """A key for sorting: the built-in properties by subject, and then the others by name."""
     return _PLACE.get(name, len(_PLACE)), name.casefold()
+
+
+def short_title(name: str) -> str:
+    return _SHORT_TITLES.get(name) or Property(name=name).title
 
 
 def rounded(value: float, lower: float, upper: float) -> str:
@@ -71,7 +82,7 @@ class Line:
 
     @property
     def title(self) -> str:
-        return Property(name=self.row["property"]).title
+        return short_title(self.row["property"])
 
     @property
     def group(self) -> str:
