@@ -83,12 +83,20 @@ class Neighbours:
     def save(self, folder: Path, **others: Any) -> None:
         """Together with the other arrays of a model."""
         own = {field.name: getattr(self, field.name) for field in fields(self)}
+        # Nearly all counts are zero, and to unpack those would take most of the time of loading.
+        places = np.flatnonzero(own.pop("counts"))
+        own |= {"count_places": places, "count_values": self.counts.take(places)}
         np.savez_compressed(folder / "model.npz", **own, **others)
 
     @classmethod
     def load(cls, folder: Path) -> tuple["Neighbours", dict[str, NDArray[Any]]]:
         with np.load(folder / "model.npz", allow_pickle=False) as file:
             arrays = dict(file)
+        if "counts" not in arrays:  # An older model has them in full.
+            values = arrays.pop("count_values")
+            shape = len(arrays["sparse"]), arrays["points"].shape[1]
+            arrays["counts"] = np.zeros(shape, values.dtype)
+            arrays["counts"].put(arrays.pop("count_places"), values)
         own = {each.name: arrays.pop(each.name) for each in fields(cls) if each.name in arrays}
         return cls(**{key: it if it.ndim else it.item() for key, it in own.items()}), arrays
 
