@@ -38,6 +38,7 @@ def main(workspace: Path) -> None:
     run = (workspace, "starter", "--mirror", SHARED / "data/mirror")
     print("first run:", polyscout(*run), flush=True)
     print("second run:", polyscout(*run))
+    print("profile:", polyscout(workspace, "profile", "-s", "PEEK"))
     models = query("SELECT property, model_id FROM champions ORDER BY ALL", workspace=workspace)
     print(pl.DataFrame(scores(workspace / "models" / each) for each in models["model_id"]))
     found = predict(

@@ -46,13 +46,11 @@ class Profiling:
         opened = Workspace.open(workspace)
         models = {folder: load_model(folder) for folder in models_in_use(opened)}
         table = _open(list(models.values()), as_table(source), smiles_column, sheet)
-        folders = []
-        for folder, model in models.items():
-            if all(map(table.has, model.wanted(smiles_column))):
-                folders.append(folder)
-            else:
-                needs = "its own descriptor columns" if model.info.prop.features else "structures"
-                progress.log.warning(f"{model.info.prop.name} is left out, as it needs {needs}.")
+        folders = [f for f, it in models.items() if all(map(table.has, it.wanted(smiles_column)))]
+        if others := [it.info.prop.name for f, it in models.items() if f not in folders]:
+            progress.log.warning(
+                f"Left out, for lack of the columns that their models take: {', '.join(others)}."
+            )
         folders.sort(key=lambda folder: reading_order(models[folder].info.prop.name))
         shown = each_shown([models[folder].info for folder in folders], unit)
         check_known(at or {}, [each.prop for each in shown])

@@ -118,7 +118,9 @@ class Background:
         values = []
         for row in rows.iter_rows(named=True):
             shown = self.shown[row["property"]]
-            title = short_title(row["property"]) + ", simulated" * (row["known_basis"] == "simulated")
+            title = short_title(row["property"]) + ", simulated" * (
+                row["known_basis"] == "simulated"
+            )
             title += f" at {row['conditions']}" if row["conditions"] else ""
             number = (row["known_bound"] or "") + pages.short_number(row["known"])
             values.append((title, f"{number} {shown.symbol}"))
