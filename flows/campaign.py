@@ -42,11 +42,11 @@ from polyscout.store.simulations import Simulation, announce, outstanding
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.campaign import (
     CampaignReport,
-    follow_target,
     pick_batch,
     snapshot_round,
     write_report,
 )
+from polyscout.tasks.campaign_target import follow_target
 from polyscout.tasks.lab import ask_the_lab, reread_sheets
 
 

@@ -19,9 +19,9 @@ from polyscout.data.properties import Property, name_key
 from polyscout.errors import PolyscoutError
 from polyscout.models.encoding import Encoding
 from polyscout.models.skill import has_skill
-from polyscout.models.trained import read_info
+from polyscout.models.trained import ModelInfo, read_info
 from polyscout.models.training_set import training_rows
-from polyscout.store.levels import find_level
+from polyscout.store.levels import current_name, find_level
 from polyscout.store.models import champion_or_none, model_folder
 from polyscout.store.parts import WRITER, append, now
 from polyscout.store.properties import require, resolve
@@ -62,7 +62,7 @@ _PICKS = """
         FROM simulations WHERE fidelity = $3 AND protocol = $5 GROUP BY ALL)
     SELECT picks.* EXCLUDE (campaign), verified, verified_stderr, verified_bound, hit,
            CASE WHEN hit IS NOT NULL THEN if(hit, 'hit', 'missed the target')
-                WHEN verified IS NOT NULL THEN 'may reach the target'
+                WHEN verified IS NOT NULL THEN if($6::DOUBLE IS NULL, 'not yet judged', 'may reach the target')
                 WHEN tried.status IS NOT NULL THEN tried.status
                 WHEN round IN (SELECT round FROM round_ends WHERE campaign = $1) THEN 'skipped'
                 ELSE 'waiting' END AS status
@@ -167,6 +167,17 @@ def end_round(workspace: Workspace, campaign: Campaign, number: int) -> None:
         )
 
 
+def level_of_most(info: ModelInfo) -> str:
+    """A model's level; but its anchor's if its own materials are too few to have a best tenth."""
+    return info.anchor.level if info.anchor and info.is_leave_one_out else info.fidelity
+
+
+def first_level(workspace: Workspace, rounds: pl.DataFrame) -> str:
+    """That of the first data."""
+    info = read_info(model_folder(workspace, rounds["model_id"][0]))
+    return current_name(workspace, level_of_most(info))
+
+
 def first_data(
     workspace: Workspace, campaign: Campaign, prop: Property, rounds: pl.DataFrame
 ) -> pl.DataFrame:
@@ -174,12 +185,23 @@ def first_data(
 
     If most of those have been withdrawn, the data that took their place count as the first.
     """
-    model_id, level = rounds["model_id", "model_fidelity"].row(0)
-    folder = model_folder(workspace, model_id)
-    known = training_rows(folder).filter(fidelity=read_info(folder).fidelity)["material_id"]
+    folder, level = model_folder(workspace, rounds["model_id"][0]), first_level(workspace, rounds)
+    known = training_rows(folder).filter(fidelity=level_of_most(read_info(folder)))["material_id"]
     standing = select(workspace, _UNPICKED, campaign.name, prop.name, level, campaign.verify.level)
     left = standing.filter(pl.col("material_id").is_in(known.implode()))
     return left if 2 * len(left) >= known.n_unique() else standing
+
+
+def verified_values(workspace: Workspace, it: Progress) -> pl.DataFrame:
+    """`smiles` and exact `value` at the verified level. Under conditions only the picks' count, since
+    those are at the campaign's."""
+    if it.prop.conditions:
+        picks = it.picks.filter(pl.col("verified_bound").is_null()).drop_nulls("verified")
+        return picks.select("smiles", value="verified")
+    sql = """SELECT min(smiles) AS smiles, avg(value) AS value FROM measurements
+             WHERE property = ? AND fidelity = ? AND usable AND bound IS NULL
+             GROUP BY material_id ORDER BY material_id"""
+    return select(workspace, sql, it.prop.name, it.campaign.verify.level)
 
 
 def conditions_of(workspace: Workspace, it: Progress, folder: Path) -> At:
@@ -201,24 +223,23 @@ def add_default_target(workspace: Workspace, name: str, level: str, target: floa
 
 def _target(
     workspace: Workspace, campaign: Campaign, prop: Property, rounds: pl.DataFrame
-) -> float | None:
-    """The default is that of the model's level, but it stays at the verified level once it is there.
-
-    Hits are values of the verified level, and another level may be far above or below it.
-    """
+) -> tuple[float | None, str]:
+    """And its level. That is the verified one, unless nothing yet tells where a default lies there."""
+    verified = campaign.verify.level
     if campaign.target:
-        return campaign.target.of(prop)
+        return campaign.target.of(prop), verified
     if rounds.is_empty():
-        return None
-    if prop.conditions or rounds["model_fidelity"][0] != campaign.verify.level:
-        sql = """SELECT target FROM default_targets WHERE campaign = ?
-                 ORDER BY fidelity = ? DESC, created DESC LIMIT 1"""
-        if len(stored := select(workspace, sql, campaign.name, campaign.verify.level)):
-            return float(stored.item())
-    if prop.conditions:  # The data are at many, so only a model can say.
-        return float(rounds["target"][-1])
-    values = first_data(workspace, campaign, prop, rounds)["value"].to_numpy()
-    return default_target(values, campaign.minimize) if len(values) else rounds["target"][-1]
+        return None, verified
+    # Data at many conditions, or at another level, need a model to say what they imply.
+    if not prop.conditions and first_level(workspace, rounds) == verified:
+        values = first_data(workspace, campaign, prop, rounds)["value"].to_numpy()
+        if len(values):
+            return default_target(values, campaign.minimize), verified
+    sql = """SELECT target, fidelity FROM default_targets WHERE campaign = ?
+             ORDER BY fidelity = ? DESC, created DESC LIMIT 1"""
+    stored = select(workspace, sql, campaign.name, verified)
+    target, level = stored.row(0) if len(stored) else rounds["target", "model_fidelity"].row(-1)
+    return target, current_name(workspace, level)
 
 
 def progress_of(workspace: Workspace, name: str) -> Progress:
@@ -240,15 +261,30 @@ def progress_of(workspace: Workspace, name: str) -> Progress:
     )
     limiting = {name: champion_or_none(workspace, name) for name in campaign.filters.limits}
     unskilled = tuple(name for name, each in limiting.items() if each and not has_skill(each))
-    target, verify = _target(workspace, campaign, prop, rounds), campaign.verify
-    picks = select(workspace, _PICKS, name, prop.name, verify.level, sign, verify.by, target)
+    (target, level), verify = _target(workspace, campaign, prop, rounds), campaign.verify
+    basis = "simulated" if verify.protocol else find_level(workspace, prop, verify.level).basis
+    # Two sets of measurements share a scale. A simulation may be far from any other level.
+    holds = level == verify.level or basis == find_level(workspace, prop, level).basis == "measured"
+    judged_by = target if holds else None
+    picks = select(workspace, _PICKS, name, prop.name, verify.level, sign, verify.by, judged_by)
     picks = picks.join(rounds, "round", "semi", maintain_order="left")
     bulk = _bulk(workspace, campaign.follow_up, picks)
     refused = set_aside_rows(workspace, prop.name).filter(fidelity=verify.level)
-    basis = "simulated" if verify.protocol else find_level(workspace, prop, verify.level).basis
     notices = tuple(simulated_limits(read_info(each) for each in limiting.values() if each))
     rounds = rounds.drop("settings")
-    return Progress(campaign, prop, target, rounds, picks, bulk, unskilled, refused, basis, notices)
+    return Progress(
+        campaign,
+        prop,
+        target,
+        rounds,
+        picks,
+        bulk,
+        unskilled,
+        refused,
+        basis,
+        notices,
+        None if holds else level,
+    )
 
 
 def _bulk(workspace: Workspace, follow_up: FollowUp | None, picks: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,6 @@ import polars as pl
 
 from polyscout.campaigns.acquisition import (
     choice_size,
-    default_target,
     diverse_batch,
     expected_improvement,
 )
@@ -17,26 +16,22 @@ from polyscout.campaigns.filters import funnel_text, sieves, sift
 from polyscout.campaigns.progress import Progress, ShownProgress
 from polyscout.campaigns.report import report_page
 from polyscout.data.output import replacing
-from polyscout.data.table import ERROR
 from polyscout.errors import PolyscoutError
-from polyscout.models.trained import load_model, read_info
-from polyscout.models.training_set import TrainingSet
+from polyscout.models.trained import load_model
 from polyscout.screening.shortlist import sa_scores
 from polyscout.store.campaigns import (
-    add_default_target,
     add_round,
     campaign_folder,
     conditions_of,
-    first_data,
     progress_of,
 )
 from polyscout.store.models import champion
 from polyscout.store.snapshots import former_names, snapshots, take_snapshot
 from polyscout.store.sql import select
 from polyscout.store.workspace import Workspace
+from polyscout.tasks.campaign_target import as_candidates, ranking_target
 from polyscout.tasks.step import flow_run_id, step
 
-_MOST_PREDICTED = 10_000  # Materials; plenty for a quantile.
 _CANDIDATES = """
     SELECT material_id, smiles, prediction, lower, upper, in_domain, conditions
     FROM predictions WHERE screen_id = $1
@@ -53,42 +48,6 @@ class CampaignReport:
 
 
 @step
-def follow_target(workspace: Workspace, name: str, folder: Path) -> None:
-    """Store the default target for the level of the model in `folder`."""
-    it = progress_of(workspace, name)
-    if it.campaign.target is None:
-        target = _default_target(workspace, it, folder)
-        add_default_target(workspace, name, read_info(folder).fidelity, target)
-
-
-def _default_target(workspace: Workspace, it: Progress, folder: Path) -> float:
-    """The best tenth of the first data, at the model's level.
-
-    At a new level they are predicted: the picks that were measured there are no fair sample.
-    So they are if they have conditions, since the target is for those of the campaign.
-    """
-    model = load_model(folder)
-    level, encoding = model.info.fidelity, model.info.encoding
-    first = first_data(workspace, it.campaign, it.prop, it.rounds) if len(it.rounds) else None
-    if first is None or first.is_empty():
-        first, is_new_level = TrainingSet.load(folder).materials.filter(fidelity=level), False
-    else:
-        is_new_level = level != it.rounds["model_fidelity"][0]
-    values = first["value"]
-    if is_new_level or encoding:
-        rows = _as_candidates(first.sample(min(len(first), _MOST_PREDICTED), seed=0))
-        conditions = encoding.sources(at=conditions_of(workspace, it, folder))
-        values = model.predict_rows(rows, ["smiles"], conditions=conditions)[
-            "prediction"
-        ].drop_nulls()
-    return default_target(values.to_numpy(), it.campaign.minimize)
-
-
-def _as_candidates(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.select("smiles", pl.lit(None, pl.String).alias(ERROR))
-
-
-@step
 def pick_batch(
     workspace: Workspace, it: Progress, folder: Path, screen_id: str, funnel: dict[str, int]
 ) -> bool:
@@ -97,7 +56,7 @@ def pick_batch(
     prop = model.info.prop  # Its intervals are symmetric on its own scale.
     number, minimize = len(it.rounds) + 1, campaign.minimize
     count = -((len(it.picks) - campaign.budget) // (campaign.rounds - len(it.rounds)))
-    target = campaign.target.of(prop) if campaign.target else _default_target(workspace, it, folder)
+    target = ranking_target(workspace, it, folder)
 
     rows = select(
         workspace, _CANDIDATES, screen_id, prop.name, campaign.verify.level, campaign.name
@@ -127,7 +86,7 @@ def pick_batch(
                 f"No candidate is left: {steps}. Loosen the filters, or give another library."
             )
         return False
-    x = model.inputs(_as_candidates(passed), ["smiles"], None).x
+    x = model.inputs(as_candidates(passed), ["smiles"], None).x
     picks = passed[diverse_batch(model.fitted, x, passed["expected_improvement"].to_numpy(), count)]
     add_round(
         workspace,

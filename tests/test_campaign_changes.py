@@ -23,6 +23,7 @@ from polyscout.store.changes import (
     undo_last,
 )
 from polyscout.store.models import champion
+from polyscout.tasks.campaign_target import ranking_target
 from polyscout.tasks.lab import ask_the_lab, reread_sheets
 
 pytestmark = pytest.mark.slow  # Nearly all of these run several flows.
@@ -277,3 +278,43 @@ def test_the_default_target_moves_with_the_model_after_the_last_round(workspace,
     assert it.target == pytest.approx(100 + best_tenth, abs=first["stiffness"].std() / 2)
     assert 0 < it.picks["hit"].sum() < 24
     assert browse.campaign_progress("stiff").target == it.target
+
+
+def lab_round(tmp_path, settings):
+    """Eight picks by a model of a simulation that lies 10 above what the lab finds."""
+    first = toy_table(30)
+    simulated = first.with_columns(pl.col("stiffness") + 10)
+    polyscout.ingest(simulated, "stiffness", unit="GPa", fidelity="dft")
+    file = project(tmp_path)
+    file.write_text(PLAN.replace("4", "8") + settings)
+    sheet = polyscout.campaign(file).waiting_for
+    values = [toy_law(smiles) for smiles in pl.read_csv(sheet)["smiles"]]
+    return file, sheet, values, np.quantile(first["stiffness"], 0.9)
+
+
+def test_a_lab_round_of_eight_moves_the_model_and_the_target_to_its_level(workspace, tmp_path):
+    file, sheet, values, best_tenth = lab_round(tmp_path, "")
+    answer(sheet, values)
+    it = polyscout.campaign(file).progress
+    assert it.target == pytest.approx(best_tenth, abs=0.7)
+    assert it.picks["hit"].sum() == sum(value >= it.target for value in values) > 0
+    again = polyscout.predict("stiffness", it.picks.select("smiles"))
+    assert again["basis"].unique().to_list() == ["measured"]
+    assert again["prediction"].to_list() == pytest.approx(it.picks["verified"].to_list(), abs=0.2)
+
+
+def test_hits_are_of_the_verified_level_though_the_model_stays_at_another(workspace, tmp_path):
+    file, sheet, values, best_tenth = lab_round(tmp_path, "recipe: knn\n")
+    answer(sheet, [*values[:2], *["skip"] * 6])
+    it = polyscout.campaign(file).progress
+    assert it.picks["status"].head(2).to_list() == ["not yet judged"] * 2
+    assert "no pick is judged yet" in it.warnings[0]
+    answer(sheet, values)
+    it = polyscout.campaign(file).progress
+    assert it.target == pytest.approx(best_tenth, abs=1.5)
+    assert it.picks["hit"].count() == 8
+    file.write_text(file.read_text() + "target: 6\n")
+    enrol(workspace, Enrolment.of(load_campaign(file), file, workspace.root))
+    model = champion(workspace, "stiffness")
+    at_model = ranking_target(workspace, progress_of(workspace, "stiff"), model)
+    assert at_model == pytest.approx(16, abs=1.5)

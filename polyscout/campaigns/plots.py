@@ -107,7 +107,7 @@ def pareto_plot(it: ShownProgress) -> Figure:
         lw=1,
         label="Pareto front",
     )
-    if it.target is not None:
+    if it.target is not None and not it.other_level:
         axes.axhline(it.target, color=GREY, lw=0.8, ls="--", label="target")
     axes.set(xlabel="Synthetic accessibility (1 is easy, 10 hard)", ylabel=plain(it.shown.label))
     axes.legend(frameon=False, fontsize=9)

@@ -9,7 +9,7 @@ import polars as pl
 from polyscout.campaigns.settings import Campaign
 from polyscout.data.conditions import in_words
 from polyscout.data.levels import Basis
-from polyscout.data.properties import Property
+from polyscout.data.properties import MIN_ANCHORED, Property
 from polyscout.data.shown import INTERVAL, Shown, showing
 from polyscout.md.columns import with_units
 from polyscout.pages import short_number
@@ -30,6 +30,8 @@ class Progress:
     set_aside: pl.DataFrame  # The verified level's measurements that retraining has refused.
     basis: Basis  # Of the verified level, and so of the target.
     limit_notices: tuple[str, ...]  # Of the limits on simulated properties.
+    # The level of a default target that does not hold for the verified one. No pick is judged by it.
+    other_level: str | None
 
     @property
     def warnings(self) -> list[str]:
@@ -39,6 +41,12 @@ class Progress:
             for name in self.limits_without_skill
         ]
         texts += self.limit_notices
+        if self.other_level and self.picks["verified"].count():
+            texts.append(
+                f"The default target is that of level {self.other_level}, so no pick is judged yet. "
+                f"That takes {MIN_ANCHORED} exact values at level {self.campaign.verify.level} and "
+                "another run, or a target in the campaign's file."
+            )
         if blind := self.rounds.filter(~pl.col("has_skill"))["round"].cast(pl.String).to_list():
             texts.append(
                 f"The model of {self.prop.name} had no skill in round {', '.join(blind)}: it did "
@@ -135,6 +143,8 @@ class ShownProgress(Progress):
 
     @property
     def goal_in_words(self) -> str:
+        if self.other_level:
+            return f"{self.goal} at level {self.other_level}, for now"
         return self.goal + " in simulation" * (self.basis == "simulated")
 
     @property

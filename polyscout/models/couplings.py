@@ -87,7 +87,7 @@ def tuned_couplings(kernels: Kernels[Vector], y: Vector, level: Index) -> Coupli
     def loss(free: Vector) -> tuple[float, Vector]:
         value, gradient = _misfit(Couplings.unpacked(free, count, levels), kernels, y, member)
         away = (free - prior) / variance
-        return value + away @ (free - prior) / 2, gradient + away
+        return value + float(away @ (free - prior)) / 2, gradient + away
 
     options = {"maxiter": 30, "ftol": 1e-4}
     bounds = [_BOUNDS] * len(prior)
