@@ -117,7 +117,7 @@ def family() -> None:
     data = dataset(*(public(key, "glass_transition", level) for key, level in sources.items()))
     classes = np.array(classes_of(data.rows["canonical_smiles"].to_list()))
     in_handbook, held = (data.rows["fidelity"] == "bicerano").to_numpy(), data.groups % 3 == 0
-    for name in ("Polystyrenes", "Polyacrylics"):
+    for name in ("Polystyrenes", "Polyacrylics", "Polyethers"):
         is_own = classes == name
         own, others = part(data, is_own & in_handbook), part(data, ~is_own & held & in_handbook)
         own = replace(own, rows=own.rows.with_columns(fidelity=pl.lit("experiment")))
@@ -126,7 +126,7 @@ def family() -> None:
         for label, test in (("family", own), ("others", others)):
             found = figures(anchor.whole.fitted, anchor.whole.calibration, test)
             show(f"{name}, public alone: {label}", [found])
-        for size in (3, 5, 20, 35):
+        for size in (size for size in (3, 5, 20, 35) if size < len(own.y)):
             results = {}
             for seed in SEEDS[:10]:
                 order = np.random.default_rng(seed).permutation(len(own.y))

@@ -127,6 +127,9 @@ class Frame:
     """What places a row among the measured ones."""
 
     neighbours: Neighbours  # The anchor's measure of similarity, against the measured units.
+    within: (
+        Neighbours  # The measure for `of_class`, which may tell the members of one family apart.
+    )
     reach: Reach
     centre: float  # Of the anchor's values,
     spread: float  # and their standard deviation.
@@ -139,10 +142,11 @@ class Frame:
     ) -> Placed:
         points = base.space(units.x)
         similarity = self.neighbours.similarity(points).astype(np.float64).clip(max=1)
+        within = self.within.similarity(points)
         scaled = self.neighbours.scaled(points).astype(np.float64)
         return Placed(
             broad=units.mean(similarity + scaled @ self.neighbours.points),
-            of_class=units.mean(similarity**self.reach.of_class),
+            of_class=units.mean(within.astype(np.float64) ** self.reach.of_class),
             of_family=units.mean(similarity**self.reach.of_family),
             of_material=units.mean(similarity**self.reach.of_material),
             length=units.mean(1 + (scaled**2).sum(axis=1)),

@@ -29,24 +29,29 @@ from polyscout.models.bounds import mean_beyond
 from polyscout.models.calibration import Calibration
 from polyscout.models.condition_trial import subjects, terms
 from polyscout.models.dataset import Dataset, Index, Vector
+from polyscout.models.fit_blend import importance
 from polyscout.models.fitted import Fitted
 from polyscout.models.mixing.measured import Measured
 from polyscout.models.mixing.model import Mixed
+from polyscout.models.neighbours import Neighbours
 from polyscout.models.referee import Expectation
 from polyscout.selection.rows import some_rows
 
 # Unrelated polymers have a similarity of about 0.65, and those of one family 0.9.
 _REACH = Reach(of_class=4, of_family=16, of_material=256)
+# From so many materials on, they get a measure of their own. By that, even one family has about 0.65.
+_LEAST_FOR_MEASURE, _OWN_REACH = 12, _REACH._replace(of_class=2)
+_TREES = 50
 # The medians of the terms' standard deviations, in units of the spread of the anchor's values.
 # Two labs nearly agree. A simulation may be off by as much as materials differ.
 _PRIORS: dict[Basis, Terms[float]] = {
     "measured": Terms(
-        offset=0.05, slope=0.04, smooth=0.04, family=0.03, material=0.03, mixing=0.1, conditions=0.3,
-        class_error=0.3, family_error=0.6, material_error=0.6,
+        offset=0.04, slope=0.03, smooth=0.03, family=0.02, material=0.02, mixing=0.1, conditions=0.3,
+        class_error=0.7, family_error=0.4, material_error=0.5,
     ),
     "simulated": Terms(
         offset=0.5, slope=0.08, smooth=0.35, family=0.1, material=0.15, mixing=0.1, conditions=0.3,
-        class_error=0.3, family_error=0.6, material_error=0.6,
+        class_error=0.7, family_error=0.4, material_error=0.5,
     ),
 }  # fmt: skip
 _NOISE = 0.03  # The same for repeats.
@@ -72,7 +77,7 @@ def fit_anchored(base: Base, data: Dataset, seed: int = 0) -> Anchored:
     base = base._replace(fitted=_overruled(base.fitted, data))
     materials = data.materials() if data.is_mixed.any() else ()
     found, units = base.fitted.estimate(data.x, materials), Units.of(base.fitted, data.x, materials)
-    frame = _frame(base, data, units)
+    frame = _frame(base, data, units, seed)
     error = standard_errors(base.calibration, found)
     rows = frame.place(base.fitted, data.x, units, found.value, error)
     kernels = np.array(rows.kernels(known := _known(rows, units)))
@@ -100,7 +105,7 @@ def _overruled(fitted: Fitted, data: Dataset) -> Fitted:
     return replace(fitted, measured=rest if kept.any() else None)
 
 
-def _frame(base: Base, data: Dataset, units: Units) -> Frame:
+def _frame(base: Base, data: Dataset, units: Units, seed: int) -> Frame:
     """A condition counts only if it varies within a material, since labs choose it by the material."""
     columns = np.empty(0, np.int64)
     for term in (
@@ -108,10 +113,17 @@ def _frame(base: Base, data: Dataset, units: Units) -> Frame:
     ):
         if len(term.contrasts) and not term.is_narrow:
             columns = np.r_[columns, len(data.names) - len(data.encoding.names) + term.columns]
-    conditions = data.x[:, columns].astype(np.float64)
+    conditions, points = data.x[:, columns].astype(np.float64), base.fitted.space(units.x)
+    neighbours = base.fitted.neighbours.against(points)
+    within, reach = neighbours, _REACH
+    if data.rows["material_id"].n_unique() >= _LEAST_FOR_MEASURE:
+        weights = importance(base.fitted.space(data.x)[:, neighbours.dense], data.y, seed, _TREES)
+        within = Neighbours.fit(points, data.names[: points.shape[1]], weights)
+        reach = _OWN_REACH
     return Frame(
-        base.fitted.neighbours.against(base.fitted.space(units.x)),
-        _REACH,
+        neighbours,
+        within,
+        reach,
         centre=float(base.values.mean()),
         spread=float(base.values.std()) or 1.0,
         columns=columns,
