@@ -10,11 +10,14 @@ from support import toy_dataset, toy_law, toy_table, toy_units
 import polyscout
 from polyscout import PolyscoutError
 from polyscout.chem.notation import read_material
+from polyscout.data.conditions import as_json
+from polyscout.data.properties import Condition
 from polyscout.models.anchor import anchor_level
 from polyscout.models.anchored import Anchored
+from polyscout.models.encoding import Encoding
 from polyscout.models.evaluation import gather, out_of_fold, score
 from polyscout.models.fitting import examined, fit_and_predict, fit_recipe
-from polyscout.models.recipe import Recipe, load_recipe
+from polyscout.models.recipe import Recipe, Validation, load_recipe
 from polyscout.models.validation import make_folds
 from polyscout.store.datasets import find_target
 from polyscout.store.levels import passed_over_notice
@@ -128,6 +131,25 @@ def test_a_copolymer_of_measured_units_mixes_their_measured_values(simulated):
     material = read_material(f"{UNITS[5]}.{UNITS[6]}|0.5|0.5")
     x = ALL.sets[0].of_materials([material]).values
     assert min(TRUE[5:7]) - 0.1 < fitted.estimate(x, [material]).value[0] < max(TRUE[5:7]) + 0.1
+
+
+@pytest.mark.parametrize("varies_in_anchor", [False, True])
+def test_a_condition_that_varies_within_a_material_has_its_effect(varies_in_anchor):
+    rows = np.r_[np.repeat(range(3), 3), np.repeat(range(4, 24), 2)]
+    ages = np.r_[np.tile([1.0, 2, 3], 3), np.tile([1.0, 3] if varies_in_anchor else [2.0, 2], 20)]
+    y = TRUE[rows] + ages + np.r_[np.zeros(9), np.ones(40)]
+    table = ALL.rows[rows].with_columns(
+        as_json(pl.DataFrame({"age": ages})), value=y, fidelity=np.repeat(["lab", "dft"], [9, 40])
+    )
+    encoding = Encoding.of([Condition(name="age")], table)
+    x, names = encoding.beside_stored(ALL.x[rows], table), (*ALL.names, *encoding.names)
+    both = replace(ALL, rows=table, x=x, names=names, y=y, groups=rows, encoding=encoding)
+    recipe = RECIPE.model_copy(update={"keep_suspects": True, "validation": Validation(folds=2)})
+    data = examined(recipe, replace(both.take(np.arange(9)), lower=both.take(np.arange(9, 49))))
+    asked = encoding.beside(ALL.x[[60, 60]], pl.DataFrame({"age": [1.0, 3]}))
+    young, old = fit_recipe(recipe, data)[0].estimate(asked).value
+    assert old - young == pytest.approx(2, abs=0.4)
+    assert data.anchor.info.conditioned == varies_in_anchor
 
 
 def test_a_saved_correction_predicts_the_same(simulated, tmp_path):

@@ -20,7 +20,7 @@ from polyscout.models.borrowing.model import Borrowing
 from polyscout.models.borrowing.offers import Grouped, Offer, Offers, teach
 from polyscout.models.borrowing.process import Columns
 from polyscout.models.encoding import Encoding
-from polyscout.models.fitting import fit_and_predict, fit_recipe
+from polyscout.models.fitting import examined, fit_and_predict, fit_recipe
 from polyscout.models.recipe import Recipe
 from polyscout.models.trained import read_info
 from polyscout.models.training_set import lent_rows
@@ -93,6 +93,20 @@ def test_a_lender_with_the_very_values_of_the_test_rows_does_not_give_them_away(
 
     assert foreseen(fit_recipe(RECIPE, training)[0].estimate(test.x)) > 0.35  # The leak is there.
     assert foreseen(fit_and_predict(training, RECIPE, test)) < 0.1
+
+
+def test_an_anchor_borrows_and_is_scored_blind():
+    law, unlearnable = pool().y, 0.3 * noise(2)
+    data = offered(law + unlearnable, offer(law + unlearnable))
+    named = (replace(data, rows=data.rows.with_columns(fidelity=pl.lit(n))) for n in ("lab", "dft"))
+    own, lower = (each.take(rows) for each, rows in zip(named, (TEST[:8], FEW), strict=True))
+    anchor = examined(RECIPE, replace(own, lower=replace(lower, offers=None))).anchor
+    assert isinstance(anchor.whole.fitted.inner, Borrowing)
+    borrowers = [fold for fold, it in enumerate(anchor.folds) if isinstance(it.inner, Borrowing)]
+    assert borrowers
+    for fold in borrowers:
+        held = anchor.fold_of_group[np.r_[own.groups, lower.groups]] == fold
+        assert len(anchor.folds[fold].inner.unseen) == held.sum()
 
 
 def test_a_hidden_group_is_as_if_the_lender_had_never_had_it():

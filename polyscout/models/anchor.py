@@ -11,8 +11,8 @@ import polars as pl
 from polyscout.data.levels import Basis, best_first
 from polyscout.data.properties import MIN_ANCHORED, MIN_MATERIALS
 from polyscout.errors import PolyscoutError
+from polyscout.models.borrowing.training import blind_to
 from polyscout.models.calibration import Calibration
-from polyscout.models.conditioned import Conditioned
 from polyscout.models.dataset import Dataset, Index
 from polyscout.models.evaluation import calibrate, mean_baseline, out_of_fold, score
 from polyscout.models.fit_anchored import Base, fit_anchored
@@ -85,7 +85,7 @@ def at_level(data: Dataset, level: str) -> Dataset:
     rows = replace(data.lower, anchor=None)
     own = (rows.rows["fidelity"] == level).to_numpy()
     lower = None if own.all() else rows.take(np.flatnonzero(~own))
-    return replace(rows.take(np.flatnonzero(own)), lower=lower)
+    return replace(rows.take(np.flatnonzero(own)), lower=lower, offers=data.offers)
 
 
 def marked_beside(recipe: Recipe, data: Dataset, anchors: Dataset) -> Dataset:
@@ -116,7 +116,11 @@ def fit_anchor(
 
     def without(fold: int) -> Fitted:
         held = elsewhere[fold_of_group[elsewhere] == fold]
-        return fit(folds.training_set(data, fold).where(lambda it: ~np.isin(it.groups, held)))
+        training = folds.training_set(data, fold).where(lambda it: ~np.isin(it.groups, held))
+        tests = replace(data, lower=replace(own, lower=None)).where(
+            lambda it: fold_of_group[it.groups] == fold
+        )
+        return fit(blind_to(training, tests.with_lower()[0]))
 
     with ThreadPoolExecutor(process_cpu_count()) as pool:
         pending, models = pool.submit(fit, data), list(pool.map(without, range(folds.count)))
@@ -131,7 +135,7 @@ def fit_anchor(
         baseline=baseline,
         has_skill=beats_the_mean(scores.rmse, baseline.rmse, table),
         uncorrected_rmse=np.sqrt(np.mean((own.y - uncorrected)[own.trusted] ** 2)),
-        conditioned=isinstance(whole.inner, Conditioned),
+        conditioned=len(whole.used(data.names)) > data.encoding.without(data.x).shape[1],
     )
     base = Base(whole, calibrate(data, estimate), level.basis, data.y[data.trusted])
     return Anchor(data, info, base, models, fold_of_group, recipe)

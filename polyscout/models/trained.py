@@ -163,6 +163,7 @@ class Model:
         """With `info` saying which conditions the fit has left out, and what it has borrowed."""
         names, inner = self.names, self.fitted.inner
         encoding = self.info.encoding.using({names[at] for at in self.fitted.used(names)})
+        inner = inner.base if isinstance(inner, Anchored) else inner
         borrowed = inner.loans if isinstance(inner, Borrowing) else ()
         changes = {"encoding": encoding, "borrowed": borrowed}
         return replace(self, info=self.info.model_copy(update=changes))
