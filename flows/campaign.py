@@ -140,8 +140,14 @@ def _current_model(workspace: Workspace, campaign: Campaign) -> Path:
     wanted = load_recipe(campaign.recipe or (info.recipe if info else "default"))
     target = find_target(workspace, campaign.property, campaign.fidelity, wanted)
     recipe = suited(workspace, target, wanted)
+    # A model that is free to move would leave the campaign's level for a better one.
     other_level = (
-        campaign.fidelity and info and current_name(workspace, info.fidelity) != target.fidelity
+        campaign.fidelity
+        and info
+        and (
+            current_name(workspace, info.fidelity) != target.fidelity
+            or (info.best_level and not target.best_level)
+        )
     )
     is_other = not info or other_level or suited(workspace, target, info.recipe) != recipe
     if not (is_other and train_flow(workspace, target, recipe, accept=False).promoted):
@@ -161,9 +167,9 @@ def _follow_corrections(workspace: Workspace, campaign: Campaign) -> None:
         return
     if not campaign.verify.protocol:
         reread_sheets(workspace, it)
-    if champion_or_none(workspace, it.prop.name):
+    if champion_or_none(workspace, it.prop.name) and not campaign.fidelity:
         _retrain(workspace, it.prop.name)
-    else:  # The property has been renamed.
+    else:  # The property has been renamed, or the model must stay at its level.
         _current_model(workspace, campaign)
     follow_target(workspace, campaign.name, usable_champion(workspace, it.prop.name))
 

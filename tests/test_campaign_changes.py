@@ -14,6 +14,7 @@ from polyscout.campaigns.origin import Enrolment, continued
 from polyscout.campaigns.settings import load_campaign
 from polyscout.data.bundled import DEMO_CAMPAIGN
 from polyscout.data.output import write_table
+from polyscout.models.trained import read_info
 from polyscout.models.training_set import training_rows
 from polyscout.store.campaigns import add_round, end_round, enrol, progress_of
 from polyscout.store.changes import (
@@ -304,7 +305,7 @@ def test_a_lab_round_of_eight_moves_the_model_and_the_target_to_its_level(worksp
 
 
 def test_hits_are_of_the_verified_level_though_the_model_stays_at_another(workspace, tmp_path):
-    file, sheet, values, best_tenth = lab_round(tmp_path, "recipe: knn\n")
+    file, sheet, values, best_tenth = lab_round(tmp_path, "fidelity: dft\n")
     answer(sheet, [*values[:2], *["skip"] * 6])
     it = polyscout.campaign(file).progress
     assert it.picks["status"].head(2).to_list() == ["not yet judged"] * 2
@@ -316,5 +317,6 @@ def test_hits_are_of_the_verified_level_though_the_model_stays_at_another(worksp
     file.write_text(file.read_text() + "target: 6\n")
     enrol(workspace, Enrolment.of(load_campaign(file), file, workspace.root))
     model = champion(workspace, "stiffness")
+    assert read_info(model).fidelity == "dft"
     at_model = ranking_target(workspace, progress_of(workspace, "stiff"), model)
     assert at_model == pytest.approx(16, abs=1.5)
