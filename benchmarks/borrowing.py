@@ -1,11 +1,12 @@
 """What thirty rows gain by borrowing from the starter's other sets.
 
-uv run python benchmarks/borrowing.py [thirty] [shuffled] [strangers]
+uv run python benchmarks/borrowing.py [thirty] [shuffled] [strangers] [cost]
 
 The sets and draws were fixed before the method was developed, which took other draws.
 """
 
 import sys
+import time
 from dataclasses import replace
 from functools import cache, partial
 
@@ -23,7 +24,8 @@ from polyscout.models.borrowing.offers import MOST_MATERIALS, Offer, Offers, tea
 from polyscout.models.borrowing.process import Columns
 from polyscout.models.dataset import Dataset
 from polyscout.models.evaluation import calibrate, gather
-from polyscout.models.fitting import fit_and_predict
+from polyscout.models.fitted import Fitted
+from polyscout.models.fitting import fit_and_predict, fit_recipe
 from polyscout.models.recipe import Recipe
 from polyscout.models.validation import make_folds
 from polyscout.store.starter import PROPERTIES
@@ -122,6 +124,31 @@ def trial(data: Dataset, seed: int, with_intervals: bool) -> tuple[float, float,
     return *errors, np.mean(np.abs(found.value - test.y) <= half)
 
 
+def cost() -> None:
+    """CPU time for a candidate, from its text to its estimate, with 100 rows of each set."""
+    texts = pl.read_csv(SHARED / "data/library/smipoly.csv.gz")["smiles"].sample(4096, seed=0)
+    start = time.process_time()
+    x = DESCRIPTORS.of_materials([each for each in read_materials(texts)[0] if each]).values
+    reading = time.process_time() - start
+
+    def seconds(*models: Fitted) -> float:
+        x[:, 0] += 1e-3  # So that no output is remembered from before.
+        start = time.process_time()
+        for model in models:
+            model.estimate(x)
+        return reading + time.process_time() - start
+
+    pairs = {}
+    for name, level in TESTED[:5] + TESTED[-1:]:
+        data = helped(public_sets()[name, level], name, level).take(np.arange(100))
+        pairs[name] = [fit_recipe(RECIPE, d)[0] for d in (replace(data, offers=None), data)]
+    seconds(*pairs["density"])
+    cases = {name: [pair] for name, pair in pairs.items()} | {"five": [*pairs.values()][:5]}
+    for name, chosen in cases.items():
+        alone, borrowing = (seconds(*models) / len(x) for models in zip(*chosen, strict=True))
+        print(f"{name}: {1e3 * alone:.2f} ms alone, {borrowing / alone:.2f} times that borrowing")
+
+
 def main(case: str) -> None:
     """For `strangers`, no set of the same property lends either."""
     means = []
@@ -147,5 +174,5 @@ def main(case: str) -> None:
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ("thirty", "shuffled", "strangers"):
-        main(chosen)
+    for chosen in sys.argv[1:] or ("thirty", "shuffled", "strangers", "cost"):
+        cost() if chosen == "cost" else main(chosen)
