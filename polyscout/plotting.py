@@ -1,5 +1,6 @@
 """One look for all figures. They are drawn without pyplot, so any thread may make one."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
 GREY = "#666666"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, "#000000")
 _LEAST_TICKS, _MOST_TICKS = 3, 5
+_LABEL_WIDTH = 40  # Characters.
 
 
 def new_axes(width: float = 5.2, height: float = 4.2) -> tuple[Figure, Axes]:
@@ -62,6 +64,11 @@ def property_axis(axes: Axes, which: str, scale: str) -> None:
 def plain(text: str) -> str:
     """Keep users' text from being read as mathematics."""
     return text.replace("$", r"\$")
+
+
+def axis_label(text: str) -> str:
+    """A property's label, broken so that no axis cuts off its basis or its unit."""
+    return plain(textwrap.fill(text, _LABEL_WIDTH, break_on_hyphens=False))
 
 
 def save(figure: Figure, stem: Path) -> None:

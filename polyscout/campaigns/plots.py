@@ -9,7 +9,17 @@ from matplotlib.ticker import MaxNLocator
 
 from polyscout.campaigns.progress import ShownProgress
 from polyscout.data.shown import symbol
-from polyscout.plotting import BLUE, GREY, PALETTE, RED, grid, new_axes, plain, property_axis
+from polyscout.plotting import (
+    BLUE,
+    GREY,
+    PALETTE,
+    RED,
+    axis_label,
+    grid,
+    new_axes,
+    plain,
+    property_axis,
+)
 
 
 def funnel_plot(it: ShownProgress) -> Figure:
@@ -109,7 +119,9 @@ def pareto_plot(it: ShownProgress) -> Figure:
     )
     if it.target is not None and not it.other_level:
         axes.axhline(it.target, color=GREY, lw=0.8, ls="--", label="target")
-    axes.set(xlabel="Synthetic accessibility (1 is easy, 10 hard)", ylabel=plain(it.shown.label))
+    axes.set(
+        xlabel="Synthetic accessibility (1 is easy, 10 hard)", ylabel=axis_label(it.shown.label)
+    )
     axes.legend(frameon=False, fontsize=9)
     return figure
 

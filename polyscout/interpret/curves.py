@@ -61,7 +61,7 @@ def curves_plot(
     title = "Prediction and 90% interval"
     title += f"\n{_wrapped('at ' + _words(predicted.cases, held)[0])}" if held else ""
     axes.set_title(title, fontsize="medium")
-    axes.set(xlabel=_wrapped(abscissa.label), ylabel=plotting.plain(shown.label))
+    axes.set(xlabel=_wrapped(abscissa.label), ylabel=plotting.axis_label(shown.label))
     is_wide = isinstance(abscissa, ByCondition) and abscissa.part.is_logarithmic
     plotting.property_axis(axes, "x", "log2" if is_wide and (points["x"] > 0).all() else "linear")
     plotting.property_axis(axes, "y", shown.axis_scale)

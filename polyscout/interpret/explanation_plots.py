@@ -18,7 +18,7 @@ from polyscout.data.shown import Shown
 from polyscout.interpret.explanation import SHOWN, Explanation
 from polyscout.models.dataset import Vector
 from polyscout.pages import short_number
-from polyscout.plotting import BLUE, GREY, RED, grid, new_axes, plain
+from polyscout.plotting import BLUE, GREY, RED, axis_label, grid, new_axes, plain
 
 
 def _effect(shown: Shown) -> str:
@@ -121,7 +121,7 @@ def waterfall_plot(found: Explanation, row: int, shown: Shown, title: str) -> Fi
         label = plain(f"{name}, {shown.text(float(shown.prop.from_scale(np.array(value))))}")
         axes.axvline(shown.scaled_value(value), color=GREY, lw=0.9, ls=style, zorder=0, label=label)
     axes.set_yticks(range(len(steps)), [_wrapped(label, 55) for label in labels], size=9)
-    axes.set(xlabel=plain(shown.scale_label), ylim=(max(len(steps), 1) - 0.4, -0.6))
+    axes.set(xlabel=axis_label(shown.scale_label), ylim=(max(len(steps), 1) - 0.4, -0.6))
     axes.margins(x=0.15)
     keys = [*axes.get_lines(), Patch(color=RED, label="raises"), Patch(color=BLUE, label="lowers")]
     figure.legend(handles=keys, frameon=False, fontsize=9, loc="outside lower center", ncols=4)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from polyscout.data.shown import Shown
 from polyscout.models.dataset import Vector
 from polyscout.pages import short_number
-from polyscout.plotting import BLUE, GREY, ORANGE, grid, new_axes, plain
+from polyscout.plotting import BLUE, GREY, ORANGE, axis_label, grid, new_axes, plain
 
 
 def scores_plot(splits: pl.DataFrame, shown: Shown) -> Figure:
@@ -70,7 +70,7 @@ def residual_plot(predictions: pl.DataFrame, shown: Shown) -> Figure:
         axes.scatter(part["observed"], residuals, 10, BLUE, alpha=0.5, lw=0)
         axes.axhline(0, color=GREY, lw=0.8)
         axes.set(
-            xlabel=plain(shown.scale_label),
+            xlabel=axis_label(shown.scale_label),
             ylabel=plain(f"Predicted less observed{shown.scale_suffix}"),
             ylim=(-reach, reach),
         )
@@ -95,7 +95,7 @@ def violin_plot(levels: Mapping[str, Vector], shown: Shown) -> Figure:
         f"{name}, {len(values):,} rows".replace(", ", "\n") for name, values in levels.items()
     )
     axes.set_xticks(range(1, len(levels) + 1), list(map(plain, labels)))
-    axes.set_ylabel(plain(shown.label))
+    axes.set_ylabel(axis_label(shown.label))
     if shown.prop.scale == "log2":
         axes.yaxis.set_major_formatter(lambda place, _: short_number(shown.unscaled(place)))
     return figure

@@ -22,7 +22,7 @@ from polyscout.chem.material import Material
 from polyscout.data.shown import Shown
 from polyscout.models.dataset import Vector
 from polyscout.models.neighbours import is_environment
-from polyscout.plotting import BLUE, PALETTE, RED, SKY, new_axes, plain, property_axis
+from polyscout.plotting import BLUE, PALETTE, RED, SKY, axis_label, new_axes, plain, property_axis
 
 MOST_POINTS = 4000  # Up to here UMAP finds the neighbours exactly.
 _DIMENSIONS = 40
@@ -109,7 +109,9 @@ def property_map(points: pl.DataFrame, shown: Shown) -> Figure:
     label = shown.label
     for basis in points.filter("predicted")["basis"].unique():
         label += ", predicted for candidates" + f" as {basis}" * (basis != shown.basis)
-    bar = figure.colorbar(drawn, label=plain(label), format=FormatStrFormatter("%g"), aspect=30)
+    bar = figure.colorbar(
+        drawn, label=axis_label(label), format=FormatStrFormatter("%g"), aspect=30
+    )
     if norm:
         property_axis(bar.ax, "y", shown.axis_scale)
     return figure
@@ -134,7 +136,7 @@ def class_distribution(points: pl.DataFrame, shown: Shown) -> Figure:
         medianprops=style,
     )
     property_axis(axes, "x", shown.axis_scale)
-    axes.set_xlabel(plain(shown.label))
+    axes.set_xlabel(axis_label(shown.label))
     return figure
 
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from polyscout.data.shown import Shown
 from polyscout.models.calibration import COVERAGE
 from polyscout.models.trained import ModelInfo
-from polyscout.plotting import BLUE, GREY, ORANGE, grid, new_axes, plain, property_axis
+from polyscout.plotting import BLUE, GREY, ORANGE, axis_label, grid, new_axes, plain, property_axis
 
 _MOST_BARS = 150
 
@@ -50,7 +50,7 @@ def parity_plot(table: pl.DataFrame, info: ModelInfo, shown: Shown) -> Figure:
     axes.set(
         xlim=limits,
         ylim=limits,
-        xlabel=plain(f"{shown.label}, level {info.fidelity}"),
+        xlabel=axis_label(f"{shown.label}, level {info.fidelity}"),
         ylabel=plain(f"Predicted out of fold{shown.suffix}"),
     )
     rmse = plain(shown.scaled_spread_text(scores.rmse))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from polyscout.data.shown import Shown
 from polyscout.models.dataset import Vector
-from polyscout.plotting import BLUE, GREY, PALETTE, RED, SKY, plain
+from polyscout.plotting import BLUE, GREY, PALETTE, RED, SKY, axis_label, plain
 from polyscout.screening.enumeration import site_kind
 
 BEST_SHARE = 0.2
@@ -108,7 +108,7 @@ def gene_plot(effects: pl.DataFrame, genes: pl.DataFrame, values: Vector, shown:
         }
         curves.plot(np.quantile(values[carriers[gene]], steps), steps, label=name, **style)
     curves.plot(np.quantile(values, steps), steps, "k", lw=2.2, label="all")
-    curves.set(xlabel=plain(shown.label), ylabel="Cumulative share")
+    curves.set(xlabel=axis_label(shown.label), ylabel="Cumulative share")
     curves.legend(
         frameon=False,
         fontsize=8,
