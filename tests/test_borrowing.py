@@ -14,6 +14,7 @@ from polyscout.data.conditions import as_json
 from polyscout.data.properties import Condition
 from polyscout.flows.engine import orchestrated
 from polyscout.flows.train import rebuild_flow
+from polyscout.interpret.lenders import shapley_with_lenders
 from polyscout.models.borrowing.kernel import Kernel
 from polyscout.models.borrowing.lender import Loan
 from polyscout.models.borrowing.model import Borrowing
@@ -21,7 +22,7 @@ from polyscout.models.borrowing.offers import Grouped, Offer, Offers, teach
 from polyscout.models.borrowing.process import Columns
 from polyscout.models.encoding import Encoding
 from polyscout.models.fitting import examined, fit_and_predict, fit_recipe
-from polyscout.models.recipe import Recipe
+from polyscout.models.recipe import Recipe, Validation
 from polyscout.models.trained import read_info
 from polyscout.models.training_set import lent_rows
 from polyscout.store.datasets import find_target, load_dataset
@@ -174,6 +175,20 @@ def test_a_condition_keeps_its_effect_beside_a_lender():
     found, alone = (fit_and_predict(training, each, test).value for each in (RECIPE, ALONE))
     assert rmse(found - test.y) < 0.8 * rmse(alone - test.y)
     assert found[100:] - found[:100] == pytest.approx(2, abs=0.2)
+
+
+def test_a_lender_is_explained_under_the_correction_of_a_few_rows():
+    data = offered(pool().y, offer(pool().y))
+    lower = replace(data.take(FEW), offers=None)
+    lower = replace(lower, rows=lower.rows.with_columns(fidelity=pl.lit("cheap")))
+    recipe = RECIPE.model_copy(update={"validation": Validation(folds=2)})
+    few = replace(data.take(FEW[:5]), y=data.y[:5] + 1, lower=lower)
+    inner = fit_recipe(recipe, examined(recipe, few))[0].inner
+    x, reference = data.x[40:42], data.x[42]
+    shares = shapley_with_lenders(inner, x, reference, inner.used(data.names), 1)
+    changes = inner.estimate(x).value - inner.estimate(reference[None]).value
+    assert shares.sum(axis=1) == pytest.approx(changes, abs=1e-4)
+    assert np.abs(shares).sum(axis=0).argmax() == x.shape[1]
 
 
 @pytest.fixture

@@ -13,10 +13,14 @@ from polyscout.data.shown import Shown
 from polyscout.errors import PolyscoutError
 from polyscout.interpret import atoms
 from polyscout.interpret.glossary import Entry, entries, with_fragments
-from polyscout.interpret.lenders import lender_entries, lender_values, shapley_with_lenders
+from polyscout.interpret.lenders import (
+    borrower_in,
+    lender_entries,
+    lender_values,
+    shapley_with_lenders,
+)
 from polyscout.interpret.shapley import differences, shapley_values
 from polyscout.models.anchored import Anchored
-from polyscout.models.borrowing.model import Borrowing
 from polyscout.models.dataset import Index, Vector
 from polyscout.models.encoding import PREFIX, Encoding
 from polyscout.models.mixing.model import Mixed
@@ -236,9 +240,9 @@ def _by_inner_model(
     def predict(rows: NDArray[Any], _: object = None) -> Vector:
         return np.asarray(inner.members(rows).mean(axis=1))
 
-    used, borrower = inner.used(model.names), inner if isinstance(inner, Borrowing) else None
-    if borrower and name_lenders:
-        attributions = shapley_with_lenders(borrower, x, reference, used, pairs)
+    used, borrower = inner.used(model.names), borrower_in(inner) if name_lenders else None
+    if borrower:
+        attributions = shapley_with_lenders(inner, x, reference, used, pairs)
     else:
         attributions = shapley_values(predict, x, reference, used, pairs)
     attributions, of_lenders = np.hsplit(attributions, [x.shape[1]])
@@ -249,7 +253,7 @@ def _by_inner_model(
     )
     found = Explanation(glossary, x, attributions, base, prediction, x, materials)
     found = _by_condition(found, encoding) if encoding else found
-    if borrower and name_lenders:
+    if borrower:
         found = replace(
             found,
             glossary=[*found.glossary, *lender_entries(borrower.loans)],
