@@ -217,6 +217,9 @@ def test_only_other_properties_of_the_same_kind_lend(copy_of_trained):
 @pytest.mark.slow
 def test_a_model_names_what_it_borrows_and_outlives_it(borrower, copy_of_trained, tmp_path):
     (loan,) = borrower.info.borrowed
+    compared = polyscout.compare("hardness", ["default", {"borrow": False}]).infos
+    assert compared[0].scores.rmse == pytest.approx(borrower.info.scores.rmse)
+    assert compared[0].scores.rmse < compared[1].scores.rmse
     assert (loan.name, loan.materials, len(lent_rows(borrower.folder))) == ("stiffness", 120, 120)
     assert "It borrows from stiffness" in (borrower.folder / "card.html").read_text()
 
