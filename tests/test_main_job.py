@@ -111,7 +111,7 @@ def test_the_best_level_with_enough_materials_is_trained(workspace):
         polyscout.train("stiffness")
     polyscout.ingest(table, "stiffness", fidelity="quick")
     polyscout.ingest(table.head(20), "stiffness", fidelity="dft")
-    assert polyscout.train("stiffness").info.fidelity == "dft"
+    assert polyscout.train("stiffness", single_fidelity=True).info.fidelity == "dft"
 
 
 @pytest.mark.slow
