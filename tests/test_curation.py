@@ -83,6 +83,20 @@ def test_a_dielectric_constant_needs_a_converged_dipole():
     check_reasons(rows, "dielectric_constant", None, None, "dipole", "dipole", None)
 
 
+def test_a_value_must_fit_the_other_properties_of_its_chain():
+    gases = table(
+        "smiles permeability_ch4 permeability_co2",
+        *((PS, 3.0, None), ("*C(c1ccccc1)C*", 0.8, 1.0), (PE, 50.0, None)),
+    )
+    check_reasons(curation.without_fast_methane(gases), "permeability_ch4", "CO2", None, None)
+    levels = table(
+        "smiles ionization_energy electron_affinity band_gap",
+        *((PS, 3.5, 1.5, 5.2), (PE, 7.5, 0.4, 6.9), ("*CCO*", 1.0, None, 5.5)),
+    )
+    levels = curation.without_stray_ionization_energies(levels)
+    check_reasons(levels, "ionization_energy", "electron affinity", None, None)
+
+
 def store(space, rows, name, level, copies_from=()):
     layout = Layout(
         fidelity=level,
@@ -127,9 +141,9 @@ def test_a_barrer_converts():
         ("bicerano", [283], ("glass_transition", "*O[Si](*)(C)C", 152)),
         ("polyarena", [130], ("density", "*CC(C#N)*", 1.184)),
         ("openpoly", [205, 42, 67, 57], ("melting_point", "*OCCCCCC(*)=O", 332.29)),
-        ("permeability", [695, 743, 739, 633, 468], ("permeability_o2", "*=CC1CCC(C1)C=*", 2.8)),
+        ("permeability", [695, 743, 739, 630, 468], ("permeability_o2", "*=CC1CCC(C1)C=*", 2.8)),
         ("pi1070", [1070, 1077, 1075, 990, 1076, 1076, 1076], ("bulk_modulus", "*CC*", 2.689)),
-        ("khazana", [3380, 367, 369, 561, 382, 382, 389], ("band_gap", "*C*", 6.8972)),
+        ("khazana", [3380, 367, 368, 561, 382, 382, 389], ("band_gap", "*C*", 6.8972)),
         ("khazana-crystallinity", [432], ("crystallization_tendency", "*C*", 47.8)),
         ("simulated-tg", [662], None),
         ("free-volume", [7012], None),

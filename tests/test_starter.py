@@ -62,3 +62,17 @@ def test_it_resumes_and_keeps_what_it_can(workspace, shared, cli, tmp_path):
     peek = polyscout.predict("melting_point", "PEEK").row(0, named=True)
     assert (peek["unit"], peek["basis"], peek["level"]) == ("K", "measured", "openpoly")
     assert peek["lower"] < 616 < peek["upper"]
+
+
+@pytest.mark.slow
+def test_a_model_of_the_users_goes_on_predicting_their_level(workspace, shared):
+    nylons = {f"*N{'C' * carbons}C(*)=O": 560.0 - 8 * carbons for carbons in range(2, 24)}
+    own = pl.DataFrame({"smiles": list(nylons), "Tm (K)": list(nylons.values())})
+    polyscout.ingest(own, "melting_point")
+    polyscout.train("melting_point")
+    result = polyscout.starter("Tm", mirror=shared / "mirror")
+    assert result.models["property", "fidelity"].rows() == [("melting_point", "experiment")]
+    assert len(polyscout.query("FROM decisions"))
+    assert len(polyscout.export("melting_point").filter(fidelity="experiment")) == len(own)
+    found = polyscout.predict("melting_point", own)["prediction"]
+    assert found.to_list() == pytest.approx(list(nylons.values()), abs=10)

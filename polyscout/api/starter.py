@@ -76,5 +76,5 @@ def _models(workspace: Workspace, names: Sequence[str]) -> pl.DataFrame:
              FROM champions ORDER BY property"""
     models = select(workspace, sql)
     return models.filter(
-        pl.Series([proper_key(n) in names for n in models["property"]], dtype=bool)
+        pl.Series([proper_key(n) in names for n in models["property"]], dtype=pl.Boolean)
     )

@@ -23,6 +23,8 @@ _LEAST_TG_OVER_TM, _MOST_TG_OVER_TM = 0.47, 0.8
 # which are measured at about 3.
 _MOST_DIELECTRIC_CONSTANT = 8.0
 _MOST_SCATTER = 0.2  # Of a value's runs, over their mean.
+_MOST_CH4_OVER_CO2 = 2.0  # CO2 is the smaller molecule, and the more soluble.
+_MOST_GAP_MISMATCH_EV = 2.0  # Nearly all of Khazana's chains are within 1 eV.
 
 
 def reason_column(name: str) -> str:
@@ -139,4 +141,30 @@ def without_runaway_dipoles(table: pl.DataFrame, scatter: pl.Series) -> pl.DataF
         (value > _MOST_DIELECTRIC_CONSTANT) | (pl.lit(scatter) > _MOST_SCATTER * value),
         f"it is above {_MOST_DIELECTRIC_CONSTANT:g}, or its runs scatter by over {_MOST_SCATTER:.0%}: "
         "the cell's dipole has not converged",
+    )
+
+
+def _of_its_chain(table: pl.DataFrame, *names: str) -> list[pl.Expr]:
+    """For each property, the median over the rows of the same chain."""
+    chain = _chains(table["smiles"])
+    return [pl.col(name).median().over(chain) for name in names]
+
+
+def without_fast_methane(table: pl.DataFrame) -> pl.DataFrame:
+    (co2,) = _of_its_chain(table, "permeability_co2")
+    return _because(
+        table,
+        reason_column("permeability_ch4"),
+        pl.col("permeability_ch4") > _MOST_CH4_OVER_CO2 * co2,
+        f"it is over {_MOST_CH4_OVER_CO2:g} times the chain's permeability to CO2",
+    )
+
+
+def without_stray_ionization_energies(table: pl.DataFrame) -> pl.DataFrame:
+    affinity, gap = _of_its_chain(table, "electron_affinity", "band_gap")
+    return _because(
+        table,
+        reason_column("ionization_energy"),
+        (pl.col("ionization_energy") - affinity - gap).abs() > _MOST_GAP_MISMATCH_EV,
+        f"it is over {_MOST_GAP_MISMATCH_EV:g} eV from the chain's electron affinity plus its gap",
     )

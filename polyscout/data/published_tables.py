@@ -137,15 +137,19 @@ def openpoly(content: bytes) -> pl.DataFrame:
 
 
 def msa(*gases: bytes) -> pl.DataFrame:
-    return _side_by_side(dict(zip(GASES.values(), gases, strict=True)))
+    table = _side_by_side(dict(zip(GASES.values(), gases, strict=True)))
+    return curation.curated(curation.without_fast_methane(table), list(GASES.values()))
 
 
 def khazana(*files: bytes) -> pl.DataFrame:
-    return _side_by_side(dict(zip(KHAZANA.values(), files, strict=True)))
+    table = _side_by_side(dict(zip(KHAZANA.values(), files, strict=True)))
+    table = curation.without_stray_ionization_energies(table)
+    return curation.curated(table, list(KHAZANA.values()))
 
 
 def khazana_crystallinity(content: bytes) -> pl.DataFrame:
-    return _side_by_side({"crystallization_tendency": content})
+    table = _csv(content).select("smiles", crystallization_tendency="value")
+    return curation.curated(table, ["crystallization_tendency"])
 
 
 def simulated_tg(content: bytes) -> pl.DataFrame:
@@ -175,4 +179,4 @@ def _side_by_side(files: Mapping[str, bytes]) -> pl.DataFrame:
         joined = joined.join(
             other, ["smiles", "repeat"], "full", coalesce=True, maintain_order="left_right"
         )
-    return curation.curated(joined.drop("repeat"), list(files))
+    return joined.drop("repeat")
