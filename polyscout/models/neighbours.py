@@ -126,14 +126,18 @@ class Neighbours:
     def similarity(self, x: Matrix) -> Matrix:
         """From 0 to 1, for each row against each training material."""
         self._check(x)
-        others = self.points, self.counts, self._totals
-        return _similarity(
-            self.scaled(x), x, self.sparse, *others, np.float32(self.environment_share)
-        )
+        scaled = self.scaled(x).compress(self.weight > 0, axis=1)
+        others = self._weighted_points, self.counts, self._totals
+        return _similarity(scaled, x, self.sparse, *others, np.float32(self.environment_share))
 
     def novelty(self, similarity: Matrix) -> Vector:
         """The root of one less the mean similarity of the nearest training materials."""
         return novelty(similarity, self.nearest)
+
+    @cached_property
+    def _weighted_points(self) -> Matrix:
+        """Without the columns that add nothing to a distance, which would only slow a screen."""
+        return self.points.compress(self.weight > 0, axis=0)
 
     @cached_property
     def _totals(self) -> Matrix:
