@@ -17,7 +17,7 @@ from polyscout.descriptors.sets import SETS, DescriptorSet
 _PLAIN_SETS = ("periodic", "extended", "polarity")  # Their names are words.
 _WORDS = {
     "pi_bonds": "π bonds",
-    "weak_bonds": "N–N, N–O and O–O bonds",
+    "weak_bonds": "N-N, N-O and O-O bonds",
     "oxo_share": "doubly bonded oxygens",
     "pi_ionisation": "highest filled π level",
     "pi_affinity": "lowest empty π level",
