@@ -83,6 +83,11 @@ def test_a_dielectric_constant_needs_a_converged_dipole():
     check_reasons(rows, "dielectric_constant", None, None, "dipole", "dipole", None)
 
 
+def test_the_index_of_an_oriented_film_goes():
+    rows = curation.without_oriented_films(table("refractive_index", (1.72,), (2.39,), (None,)))
+    check_reasons(rows, "refractive_index", None, "oriented", None)
+
+
 def test_a_value_must_fit_the_other_properties_of_its_chain():
     gases = table(
         "smiles permeability_ch4 permeability_co2",
@@ -140,7 +145,7 @@ def test_a_barrer_converts():
     [
         ("bicerano", [283], ("glass_transition", "*O[Si](*)(C)C", 152)),
         ("polyarena", [130], ("density", "*CC(C#N)*", 1.184)),
-        ("openpoly", [205, 42, 67, 57], ("melting_point", "*OCCCCCC(*)=O", 332.29)),
+        ("openpoly", [205, 42, 67, 54], ("melting_point", "*OCCCCCC(*)=O", 332.29)),
         ("permeability", [695, 743, 739, 630, 468], ("permeability_o2", "*=CC1CCC(C1)C=*", 2.8)),
         ("pi1070", [1070, 1077, 1075, 990, 1076, 1076, 1076], ("bulk_modulus", "*CC*", 2.689)),
         ("khazana", [3380, 367, 368, 561, 382, 382, 389], ("band_gap", "*C*", 6.8972)),

@@ -24,6 +24,7 @@ _LEAST_TG_OVER_TM, _MOST_TG_OVER_TM = 0.47, 0.8
 _MOST_DIELECTRIC_CONSTANT = 8.0
 _MOST_SCATTER = 0.2  # Of a value's runs, over their mean.
 _MOST_CH4_OVER_CO2 = 2.0  # CO2 is the smaller molecule, and the more soluble.
+_MOST_REFRACTIVE_INDEX = 1.8  # Clear, unoriented polymers pass it only if they are rich in sulfur.
 _MOST_GAP_MISMATCH_EV = 2.0  # Nearly all of Khazana's chains are within 1 eV.
 
 
@@ -115,6 +116,15 @@ def without_false_melting_points(table: pl.DataFrame) -> pl.DataFrame:
         reason_column("melting_point"),
         ~ratio.is_between(_LEAST_TG_OVER_TM, _MOST_TG_OVER_TM),
         f"Tg/Tm is outside {_LEAST_TG_OVER_TM} to {_MOST_TG_OVER_TM}, so it is no crystal's melting",
+    )
+
+
+def without_oriented_films(table: pl.DataFrame) -> pl.DataFrame:
+    return _because(
+        table,
+        reason_column("refractive_index"),
+        pl.col("refractive_index") > _MOST_REFRACTIVE_INDEX,
+        f"it is above {_MOST_REFRACTIVE_INDEX:g}, so of an oriented film or near an absorption band",
     )
 
 

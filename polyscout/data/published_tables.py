@@ -133,7 +133,8 @@ def openpoly(content: bytes) -> pl.DataFrame:
     )
     names = list(OPENPOLY.values())
     table = curation.without_false_melting_points(curation.with_named_structures(table))
-    return curation.curated(curation.one_synonym_each(table, names), names)
+    table = curation.without_oriented_films(curation.one_synonym_each(table, names))
+    return curation.curated(table, names)
 
 
 def msa(*gases: bytes) -> pl.DataFrame:
