@@ -96,4 +96,4 @@ def _follow_data(
 def _first_model(workspace: Workspace, prop: Property, recipe: Recipe) -> Decision:
     target = find_target(workspace, prop.name, recipe=recipe)
     report = train_flow(workspace, target, suited(workspace, target, recipe), accept=False)
-    return outcome(report, f"is the first model at level {target.fidelity}")
+    return outcome(report, f"predicts level {target.fidelity}, which is {target.basis}")

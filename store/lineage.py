@@ -36,6 +36,7 @@ _MEASURED = f"""SELECT bound, value, uncertainty, unit, conditions, fidelity, us
                       flow_run_id AS prefect_flow_run
                FROM history JOIN ({_INGESTS}) USING (source_id)
                WHERE material_id = ? AND property = ? ORDER BY record"""
+_CHAMPION = "SELECT model_id FROM champions WHERE property = ?"
 _GONE = """SELECT count(*) FROM lent ANTI JOIN (FROM measurements WHERE property = ?)
            USING (measurement_id)"""
 _SIMULATED = """SELECT simulation_id, fidelity, status, error, mlflow_run_id AS mlflow_run,
@@ -44,7 +45,7 @@ _SIMULATED = """SELECT simulation_id, fidelity, status, error, mlflow_run_id AS 
 
 
 def trace(workspace: Workspace, shown: Shown, material_id: str) -> pl.DataFrame:
-    """Rows of `step`, `item`, `value` and `unit`; none if the workspace does not know the material."""
+    """Rows of `step`, `item`, `value` and `unit`; none if there is neither a model nor a record of it."""
     rows = []
     for step, facts in _steps(workspace, shown.prop, material_id):
         own = _own_shown(workspace, facts, shown)
@@ -98,7 +99,9 @@ def _steps(workspace: Workspace, prop: Property, material_id: str) -> Iterator[S
     )
     yield from (("campaign pick", row) for row in picks.to_dicts())
     yield from (("prediction", row) for row in screens.to_dicts())
-    for model_id in screens["model_id"].unique(maintain_order=True):
+    # A material that no screen has seen would be predicted by the model in use.
+    models = screens if len(screens) else select(workspace, _CHAMPION, prop.name)
+    for model_id in models["model_id"].unique(maintain_order=True):
         yield from _model(workspace, model_id)
     for row in measured.to_dicts():
         yield "withdrawn measurement" if row["withdrawn"] else "measurement", row

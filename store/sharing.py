@@ -45,7 +45,7 @@ def write_shared(workspace: Workspace, folder: Path, target: Path) -> None:
         info=info,
         shown=info.as_stored,
         notices=shared_notices(workspace, folder),
-        caveats=caveats(info),
+        caveats=caveats(info, info.as_stored),
         credits=credits.drop_nulls().unique().sort().to_list(),
         recipe=info.recipe.model_dump_json(indent=2, exclude_none=True),
     )

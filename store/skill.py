@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from polyscout.models.challenge import rmse
-from polyscout.models.skill import beats_the_mean, has_skill, skill_notice
+from polyscout.models.skill import beats_the_mean, has_skill, misled_notice, skill_notice
 from polyscout.models.trained import read_info
 from polyscout.models.training_set import scored_rows
 from polyscout.store.levels import current_name
@@ -39,4 +39,5 @@ def _still_has_skill(workspace: Workspace, folder: Path) -> bool:
 
 def model_notices(workspace: Workspace, folder: Path) -> list[str]:
     """All that a user must know before trusting this model."""
-    return [each for each in (skill_notice(folder), stale_notice(workspace, folder)) if each]
+    of_skill = skill_notice(folder) or misled_notice(read_info(folder))
+    return [each for each in (of_skill, stale_notice(workspace, folder)) if each]

@@ -73,7 +73,7 @@ def _blank_sheet(picks: pl.DataFrame, shown: Shown) -> pl.DataFrame:
         "prediction_unit",
         "prediction_basis",
         names_of(picks["material_id"], picks["smiles"]),
-        caveats_of(shown.prop, picks),
+        caveats_of(shown.prop, shown.level or "", picks),
     )
 
 

@@ -104,11 +104,12 @@ def annotate_hits(
     if screen.smiles_column:
         parts = (part["smiles"].to_list() for part in best.iter_slices(1000))
         scores = [score for part in parallel_map(sa_scores, parts) for score in part]
+    info = load_model(screen.predictor.folder).info
     hits = best.drop(ROW, ERROR).with_columns(
         rank=pl.int_range(1, len(best) + 1),
         sa_score=pl.Series(scores, dtype=pl.Float64),
         has_data=pl.col("material_id").is_in(measured),
         known_as=names_of(best["material_id"], best["smiles"]),
-        caveat=caveats_of(load_model(screen.predictor.folder).info.prop, best),
+        caveat=caveats_of(info.prop, info.fidelity, best),
     )
     return hits.select(*_ADDED, pl.exclude(_ADDED))

@@ -8,7 +8,7 @@ import pytest
 from support import toy_dataset, toy_law, toy_table, toy_units
 
 import polyscout
-from polyscout import PolyscoutError
+from polyscout import PolyscoutError, progress
 from polyscout.chem.notation import read_material
 from polyscout.data.conditions import as_json
 from polyscout.data.properties import Condition
@@ -194,13 +194,18 @@ def test_which_level_is_trained(workspace):
 
 
 @pytest.mark.slow
-def test_retraining_follows_the_first_few_measurements(workspace):
+def test_retraining_follows_the_first_few_measurements(workspace, monkeypatch):
+    notices = []
+    monkeypatch.setattr(progress.log, "warning", notices.append)
     table = toy_table(40)
     simulated = table.with_columns(pl.col("stiffness") + 4)
     polyscout.ingest(simulated.head(30), "stiffness", fidelity="dft")
     polyscout.train("stiffness")
     for rows, start in ((slice(28, 31), "is the first model"), (slice(31, 36), "is the champion")):
         polyscout.ingest(table[rows], "stiffness")
+        notices.clear()
+        polyscout.predict("stiffness", "*CC*")
+        assert any("predicts a simulation" in each for each in notices) == (rows.start == 28)
         (decision,) = polyscout.retrain().decisions.to_dicts()
         assert decision["promoted"]
         assert start in decision["reason"]

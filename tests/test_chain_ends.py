@@ -8,7 +8,7 @@ import polyscout
 from polyscout import progress
 from polyscout.chem import identity
 from polyscout.chem.identity import Structure, read_structure
-from polyscout.descriptors import periodic
+from polyscout.descriptors import extended, periodic
 
 
 @pytest.fixture
@@ -119,6 +119,8 @@ def failing_on_sulfur(function):
 )
 def test_an_unexpected_error_belongs_to_its_row(copy_of_trained, monkeypatch, module, name):
     monkeypatch.setattr(module, name, failing_on_sulfur(getattr(module, name)))
+    if module is periodic:  # `featurize` takes this set, and models the extended one.
+        monkeypatch.setattr(extended, name, failing_on_sulfur(getattr(extended, name)))
     rows = pl.DataFrame({"smiles": ["*CCO*", "*CCS*", "*CC*"], "gap": [1, 2, 3]})
     found = []
     if name != "describe":

@@ -19,7 +19,7 @@ def lineage(
     found = trace(opened, shown_property(name, unit, workspace=opened), material_id(material))
     if found.is_empty():
         raise PolyscoutError(
-            f"{material[:100]} has been neither screened nor measured for {name}. Screen it first."
+            f"{material[:100]} has not been measured for {name}, which has no model. Train one first."
         )
     return found
 

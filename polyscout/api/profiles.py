@@ -19,6 +19,7 @@ from polyscout.data.table import Source, Table
 from polyscout.errors import PolyscoutError
 from polyscout.interpret.profiles import reading_order
 from polyscout.models.predictor import Predictor
+from polyscout.models.skill import has_skill
 from polyscout.models.trained import Model, load_model
 from polyscout.store.workspace import Location, Workspace
 
@@ -64,6 +65,11 @@ class Profiling:
     def structures(self) -> str | None:
         """The table's column of them."""
         return next(filter(None, (predictor.structures for predictor, _ in self.jobs)), None)
+
+    @property
+    def unskilled(self) -> set[str]:
+        """The properties whose models have no skill."""
+        return {shown.prop.name for it, shown in self.jobs if not has_skill(it.folder)}
 
     def chunks(self, data_sheet: str | PathLike[str] | None = None) -> Iterator[pl.DataFrame]:
         chunks = several_chunks(self.jobs, self.workspace, self.table, _CHUNK_ROWS)

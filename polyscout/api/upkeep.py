@@ -1,5 +1,6 @@
 """Keeping the models usable as the data and the libraries change."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from polyscout.flows.engine import orchestrated
 from polyscout.models.skill import warn_if_no_skill
 from polyscout.models.trained import ModelInfo, read_info
 from polyscout.store.datasets import target_like
+from polyscout.store.levels import find_level, trainable_levels
 from polyscout.store.models import champion, champions, how_to_get_one, model_folder
 from polyscout.store.sql import has_rows, select
 from polyscout.store.stale import warn_if_stale
@@ -21,9 +23,22 @@ if TYPE_CHECKING:
 def model_in_use(workspace: Workspace, name: str) -> Path:
     """The champion's folder. One that today's libraries cannot use is rebuilt first.
 
-    If it is stale or has no skill, a warning says so.
+    If it is stale, has no skill, or predicts a simulation in spite of measurements, a warning says so.
     """
-    return _usable(workspace, name, champion(workspace, name))
+    folder = _usable(workspace, name, champion(workspace, name))
+    _warn_of_unused_measurements(workspace, read_info(folder))
+    return folder
+
+
+def _warn_of_unused_measurements(workspace: Workspace, info: ModelInfo) -> None:
+    if info.basis == "measured" or not info.best_level:
+        return
+    for level in trainable_levels(workspace, info.prop, info.recipe.can_anchor)[:1]:
+        if find_level(workspace, info.prop, level).basis == "measured":
+            progress.log.warning(
+                f"This model of {info.prop.name} predicts a simulation, but level {level} has enough "
+                f"measurements to predict those. Run: polyscout train {shlex.quote(info.prop.name)}"
+            )
 
 
 def models_in_use(workspace: Workspace) -> list[Path]:

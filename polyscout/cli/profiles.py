@@ -1,6 +1,7 @@
 """The tables that `profile` prints."""
 
 import sys
+from collections.abc import Container
 from itertools import islice
 
 import polars as pl
@@ -16,18 +17,18 @@ _SHORT = {"measured": "meas.", "simulated": "sim."}
 _HEADINGS = ("property", "predicted", "unit", "90% interval", "basis", "domain", "known")
 
 
-def show_profiles(rows: pl.DataFrame, structures: str | None) -> None:
-    """A table for each material. On a terminal, only the first few."""
+def show_profiles(rows: pl.DataFrame, structures: str | None, unskilled: Container[str]) -> None:
+    """A table for each material; on a terminal, only the first few. `unskilled` holds properties."""
     profiles = (each for each in by_material(rows, structures) if each.lines)
     for profile in islice(profiles, _MOST_ON_A_TERMINAL if sys.stdout.isatty() else None):
-        _show(profile)
+        _show(profile, unskilled)
     if "simulated" in rows["basis"]:
         say("Simulated: what a simulation would give. A measurement may lie outside that interval.")
     if next(profiles, None):
         say(f"These are the first {_MOST_ON_A_TERMINAL}. Write them all with -o FILE.")
 
 
-def _show(profile: Profile) -> None:
+def _show(profile: Profile, unskilled: Container[str]) -> None:
     table, lines, console = new_table(), profile.lines, console_for(sys.stdout)
     if is_narrow := console.width < _WIDE_ENOUGH:
         table.padding = 0
@@ -37,16 +38,16 @@ def _show(profile: Profile) -> None:
     for before, line in zip([lines[0], *lines], lines, strict=False):
         if line.group != before.group:
             table.add_section()
-        table.add_row(*_cells(line, is_narrow))
+        table.add_row(*_cells(line, is_narrow, line.row["property"] not in unskilled))
     names = dict.fromkeys(filter(None, (profile.label, profile.name, profile.structure)))
     console.print(cell(": ".join(names), "bold"), table, *map(cell, profile.notes), "", sep="\n")
 
 
-def _cells(line: Line, is_narrow: bool) -> list[Text]:
+def _cells(line: Line, is_narrow: bool, has_skill: bool) -> list[Text]:
     row = line.row
     basis = _SHORT[row["basis"]] if is_narrow else row["basis"]
     return [
-        cell(line.title),
+        cell(line.title) if has_skill else cell(f"{line.title} (no skill)", "yellow"),
         cell(line.number("prediction"), "bold"),
         cell(symbol(row["unit"] or "")),
         cell(line.interval),

@@ -105,7 +105,7 @@ def trained(report: "TrainReport") -> None:
 def _caveats(info: "ModelInfo") -> None:
     from polyscout.models.caveats import caveats
 
-    for note in caveats(info):
+    for note in caveats(info, info.shown()):
         say(note)
 
 

@@ -187,6 +187,7 @@ def profile(
     with working():
         it = Profiling.of(source, unit, assignments(at or ()), smiles_column, sheet, context.obj)
         chunks = it.chunks(data_sheet)
-    deliver_rows(chunks, output, partial(show_profiles, structures=it.structures), "prediction")
+    printer = partial(show_profiles, structures=it.structures, unskilled=it.unskilled)
+    deliver_rows(chunks, output, printer, "prediction")
     if data_sheet:
         say(f"Wrote {data_sheet}")

@@ -99,8 +99,12 @@ def named_level(name: str) -> Level:
     return Level(name=name, basis=basis, method=method, rank=rank)
 
 
+def is_public(name: str) -> bool:
+    return name in _PUBLISHED_SETS
+
+
 def _is_users(name: str) -> bool:
-    return name != EXPERIMENT and name not in _PUBLISHED_SETS and not _OWN_NAME.fullmatch(name)
+    return name != EXPERIMENT and not is_public(name) and not _OWN_NAME.fullmatch(name)
 
 
 def says_nothing(name: str) -> bool:

@@ -171,7 +171,10 @@ def _without_smiles(
         table = _open(
             source, [others if each == STRUCTURE else each for each in wanted], sheet, name
         )
-    except PolyscoutError:
+    except PolyscoutError as other:
+        # If the structures alone can be found, the fault is in another column.
+        if len(wanted) > 1 and _opens(source, others, sheet, name):
+            raise other from None
         raise error from None
     if not table.has(FIRST_UNIT):
         # Names must not be read in place of SMILES that only have an unknown heading.
@@ -179,6 +182,14 @@ def _without_smiles(
             raise error
         table.structure = next((n,) for n in _OTHER_HEADINGS if table.has((n,)))
     return table
+
+
+def _opens(source: Source, wanted: Wanted, sheet: str | None, name: str) -> bool:
+    try:
+        _open(source, [wanted], sheet, name)
+    except PolyscoutError:
+        return False
+    return True
 
 
 def _open(source: Source, wanted: Sequence[Wanted], sheet: str | None, name: str) -> Table:

@@ -129,7 +129,7 @@ def model_card(
         shown=shown,
         recipe=model.info.recipe.model_dump_json(indent=2, exclude_none=True),
         descriptors=int(np.size(model.fitted.used(model.names))),
-        caveats=caveats(model.info),
+        caveats=caveats(model.info, shown),
         suspects=suspect_lines(training.suspects, shown),
         retract=retract_command(training.suspects),
         keep=keep_command(shown.prop),

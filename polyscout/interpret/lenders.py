@@ -1,6 +1,5 @@
 """Explaining a model that borrows: each lender's output takes part as one more descriptor."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from polyscout.data.properties import EXPERIMENT
 from polyscout.interpret.glossary import Entry
 from polyscout.interpret.shapley import shapley_values
 from polyscout.models.anchored import Anchored
@@ -60,10 +60,10 @@ def lender_values(model: Borrowing, x: NDArray[Any]) -> Vector:
 
 
 def lender_entries(loans: Sequence[Loan]) -> list[Entry]:
-    """The level is named where the property alone would not say which lender is meant."""
-    levels, entries = Counter(loan.name for loan in loans), []
+    """Any level but the user's own measurements is named, since its values may be far from those."""
+    entries = []
     for loan in loans:
-        level = f" ({loan.level})" * (levels[loan.name] > 1 or not loan.model_id)
+        level = f" ({loan.level})" * (loan.level != EXPERIMENT)
         entries.append(
             Entry(
                 f"predicted:{loan.name}:{loan.level}",

@@ -44,6 +44,7 @@ _MOST_DECIMALS = 6
 _WIDE = (
     4  # The ratio of an interval's ends, beyond which its width says little of a value's digits.
 )
+_MISSES_KNOWN = "the known value is outside the interval, so check it before trusting either"
 _NAME_COLUMNS = ("name", "sample", "polymer name")
 
 
@@ -96,6 +97,15 @@ class Line:
         return f"{self.number('lower')} to {self.number('upper')}"
 
     @property
+    def misses_known(self) -> bool:
+        """Only a value of the prediction's basis is expected in its interval."""
+        row = self.row
+        if row["known_basis"] != row["basis"]:
+            return False
+        too_low = row["known"] < row["lower"] and row["known_bound"] != ">"
+        return bool(too_low or (row["known"] > row["upper"] and row["known_bound"] != "<"))
+
+    @property
     def known(self) -> str:
         """With its bound, if it is one."""
         if self.row["known"] is None:
@@ -142,6 +152,8 @@ class Profile:
                 titles = [line.title for line in self.lines if line.row[column] == text]
                 subject = "All" if len(titles) == len(self.lines) > 1 else ", ".join(titles)
                 notes.append(form.format(subject, text.rstrip(".")))
+        if titles := [line.title for line in self.lines if line.misses_known]:
+            notes.append(f"{', '.join(titles)}: {_MISSES_KNOWN}.")
         return notes
 
     def _distinct(self, column: str) -> list[str]:

@@ -5,15 +5,16 @@ import shlex
 
 import polars as pl
 
+from polyscout.data.levels import is_public
 from polyscout.data.properties import Property
 from polyscout.data.shown import Shown
 from polyscout.models.trained import ModelInfo
 
 
-def caveats(info: ModelInfo) -> list[str]:
+def caveats(info: ModelInfo, shown: Shown) -> list[str]:
     """The conditions, the lenders, the scale, and which rows the scores leave out."""
     notes = [f"Condition {part.summary}." for part in info.encoding.parts]
-    notes += _of_anchor(info)
+    notes += _of_anchor(info, shown)
     if others := [loan.summary for loan in info.borrowed if loan.model_id]:
         notes.append(
             f"It borrows from {', '.join(others)}. The scores are for materials that those have not "
@@ -32,10 +33,10 @@ def caveats(info: ModelInfo) -> list[str]:
     return notes
 
 
-def _of_anchor(info: ModelInfo) -> list[str]:
+def _of_anchor(info: ModelInfo, shown: Shown) -> list[str]:
     if not (anchor := info.anchor):
         return []
-    text = info.shown().scaled_spread_text
+    text = shown.scaled_spread_text
     notes = [
         f"The {info.materials} materials correct a model of level {anchor.level}, which by itself "
         f"misses them with an RMSE of {text(anchor.uncorrected_rmse)}. On its own level, it has "
@@ -66,7 +67,10 @@ def suspect_lines(suspects: pl.DataFrame, shown: Shown) -> list[str]:
 
 
 def retract_command(suspects: pl.DataFrame) -> str:
-    options = (f"--measurement {shlex.quote(each)}" for each in suspects["measurement_id"])
+    """For the user's own rows, if any: a typo of theirs is no reason to withdraw a public value."""
+    own = suspects.filter(~pl.Series(map(is_public, suspects["fidelity"]), dtype=pl.Boolean))
+    chosen = own if len(own) else suspects
+    options = (f"--measurement {shlex.quote(each)}" for each in chosen["measurement_id"])
     return " ".join(["polyscout retract", *options])
 
 

@@ -66,6 +66,19 @@ def has_skill(folder: Path) -> bool:
     return skill_notice(folder) is None
 
 
+def misled_notice(info: ModelInfo) -> str | None:
+    """For a model that has its skill from a simulation, and whose few rows speak against that."""
+    if not (info.anchor and info.anchor.basis == "simulated" and info.is_leave_one_out):
+        return None
+    if info.scores.rmse <= info.baseline.rmse:
+        return None
+    return (
+        f"On its {info.materials} materials at level {info.fidelity}, this model of {info.prop.name} "
+        f"does worse than their mean. It ranks as level {info.anchor.level} does, which they do not "
+        "bear out. Measure more before you trust its ranking."
+    )
+
+
 def warn_if_no_skill(folder: Path) -> None:
-    if notice := skill_notice(folder):
+    if notice := skill_notice(folder) or misled_notice(read_info(folder)):
         progress.log.warning(notice)

@@ -27,6 +27,7 @@ from polyscout.descriptors.mol2vec import Embedding
 from polyscout.descriptors.sets import DescriptorSet, column_names, descriptor_set
 from polyscout.errors import PolyscoutError
 from polyscout.models.anchored import Anchored
+from polyscout.models.assumptions import caveats_for
 from polyscout.models.borrowing.lender import Loan
 from polyscout.models.borrowing.model import Borrowing
 from polyscout.models.calibration import Calibration
@@ -216,8 +217,12 @@ class Model:
             if inputs.conditions is not None:
                 result = result.with_columns(as_json(inputs.conditions))
             if notes and self.sets:
-                found = map(Rule.of(self.info.prop).note, inputs.materials)
-                result = result.with_columns(caveat=pl.Series(found, dtype=pl.String))
+                prop, level, molecules = (
+                    self.info.prop,
+                    self.info.fidelity,
+                    "molecule" in self.kinds,
+                )
+                result = result.with_columns(caveats_for(prop, level, inputs.materials, molecules))
             result = result.hstack(extra(inputs.x)) if extra else result
             results.append(result.select(pl.when(errors.is_null()).then(pl.all()), errors))
         return pl.concat(results)
