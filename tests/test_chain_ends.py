@@ -8,6 +8,7 @@ import polyscout
 from polyscout import progress
 from polyscout.chem import identity
 from polyscout.chem.identity import Structure, read_structure
+from polyscout.data import materials
 from polyscout.descriptors import extended, periodic
 
 
@@ -119,6 +120,7 @@ def failing_on_sulfur(function):
 )
 def test_an_unexpected_error_belongs_to_its_row(copy_of_trained, monkeypatch, module, name):
     monkeypatch.setattr(module, name, failing_on_sulfur(getattr(module, name)))
+    materials._identity.cache_clear()
     if module is periodic:  # `featurize` takes this set, and models the extended one.
         monkeypatch.setattr(extended, name, failing_on_sulfur(getattr(extended, name)))
     rows = pl.DataFrame({"smiles": ["*CCO*", "*CCS*", "*CC*"], "gap": [1, 2, 3]})
@@ -166,3 +168,5 @@ def test_what_format_1_misread_is_mended_and_trains(workspace, notices):
     assert "1 stored measurement(s), as of [Ce]CC([Th])C#N" in notices[0]
     assert "2 stored measurement(s), as of [CH2][CH2]" in notices[1]
     assert set(misread["smiles"]) <= set(polyscout.train("stiffness").out_of_fold["smiles"])
+    monkeypatch.undo()
+    assert polyscout.identify(rows)["error"].null_count() == 3

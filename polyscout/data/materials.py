@@ -22,16 +22,21 @@ _COLUMNS = ("smiles", "material_id", "kind", "canonical_smiles", "material_error
 
 
 @lru_cache(CHUNK_ROWS)  # A table with several properties is read once for each.
-def _material(smiles: str) -> tuple[str | None, ...]:
+def _identity(smiles: str) -> tuple[str, str, str]:
     """A material is later rebuilt from its canonical SMILES, so that must read back."""
+    material = read_material(smiles)
+    material_id, canonical = material.material_id, material.smiles
+    if stored_material(canonical).material_id != material_id:
+        raise RuntimeError(f"its canonical SMILES {canonical} reads as another material")
+    return material_id, material.kind, canonical
+
+
+def _material(smiles: str) -> tuple[str | None, ...]:
+    """A failure is not remembered, since its cause may pass."""
     try:
-        material = read_material(smiles)
-        material_id, canonical = material.material_id, material.smiles
-        if stored_material(canonical).material_id != material_id:
-            raise RuntimeError(f"its canonical SMILES {canonical} reads as another material")
+        return smiles, *_identity(smiles), None
     except Exception as error:
         return smiles, None, None, None, row_reason(error)
-    return smiles, material_id, material.kind, canonical, None
 
 
 def _identify(smiles: list[str]) -> pl.DataFrame:
