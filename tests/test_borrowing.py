@@ -200,6 +200,7 @@ def borrower(copy_of_trained):
     return polyscout.train("hardness")
 
 
+@pytest.mark.slow
 def test_only_other_properties_of_the_same_kind_lend(copy_of_trained):
     def lenders(name):
         data = load_dataset(copy_of_trained, find_target(copy_of_trained, name), Recipe())

@@ -134,6 +134,8 @@ def test_an_unexpected_error_belongs_to_its_row(copy_of_trained, monkeypatch, mo
     for result in found:
         assert result["error"].is_null().to_list() == [True, False, True]
         assert "KeyError" in result["error"][1]
+    monkeypatch.undo()
+    assert polyscout.identify(rows)["error"].null_count() == 3
 
 
 @pytest.mark.slow
@@ -168,5 +170,3 @@ def test_what_format_1_misread_is_mended_and_trains(workspace, notices):
     assert "1 stored measurement(s), as of [Ce]CC([Th])C#N" in notices[0]
     assert "2 stored measurement(s), as of [CH2][CH2]" in notices[1]
     assert set(misread["smiles"]) <= set(polyscout.train("stiffness").out_of_fold["smiles"])
-    monkeypatch.undo()
-    assert polyscout.identify(rows)["error"].null_count() == 3

@@ -357,6 +357,7 @@ def test_an_older_mlflow_database_is_migrated(copy_of_trained, trained):
     assert Tracker(copy_of_trained).client.get_run(trained[1].mlflow_run_id).data.metrics["r2"] > 0
 
 
+@pytest.mark.slow
 def test_files_planted_in_a_workspace_are_not_run(tmp_path, cli):
     """With a server of its own, as that is what reads settings."""
     root, proof = tmp_path / "theirs", tmp_path / "ran"

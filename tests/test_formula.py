@@ -66,6 +66,7 @@ def test_the_test_rows_have_no_say_in_the_front(workspace, monkeypatch):
         polyscout.formula("y", above=1e6)
 
 
+@pytest.mark.slow
 def test_a_range_stays_with_the_recipe_when_the_model_is_retrained(workspace):
     features, recipe = table(0).columns[:4], {"models": "knn", "above": 3, "below": 40}
     polyscout.ingest(table(0), "y", features=features)

@@ -59,6 +59,7 @@ def test_every_spelling_is_one_material(smiles):
         assert read(spelling).smiles == original.smiles, spelling
 
 
+@pytest.mark.slow
 def test_published_polymers_survive_respelling(shared):
     rng = np.random.default_rng(0)
     for smiles in pl.read_csv(shared / "chain_tc/chain_tc.csv")["smiles"]:

@@ -60,6 +60,7 @@ def test_a_periodic_chain_has_no_end_and_no_seam(smiles):
     assert topology.charges.sum() == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_polyethylene_has_the_sound_of_its_stiffness(workspace):
     def simulate():
         return polyscout.simulate("phonons", ["*CC*", "CCO"], preset="quick", settings=TINY)

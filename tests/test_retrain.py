@@ -24,6 +24,7 @@ def champions(workspace):
     return polyscout.status().models["version"].item(), int(alias)
 
 
+@pytest.mark.slow
 def test_good_rows_promote_and_one_command_rolls_back(copy_of_trained):
     assert polyscout.retrain().decisions.is_empty()
     NEW.head(4).write_csv(copy_of_trained.folder("inbox") / "monday.csv")
