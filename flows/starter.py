@@ -2,9 +2,8 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 
 import polars as pl
 from threadpoolctl import threadpool_limits
@@ -21,14 +20,13 @@ from polyscout.store.levels import has_enough, level_sizes
 from polyscout.store.models import champion_or_none
 from polyscout.store.properties import resolve
 from polyscout.store.set_aside import set_aside_rows
-from polyscout.store.starter import BORROWERS, beyond_the_sample, has_current_model, sets_of
+from polyscout.store.starter import BORROWERS, LENDERS, beyond_the_sample, has_current_model
 from polyscout.store.workspace import Workspace
 from polyscout.tasks.train import TrainReport, load_training_set
 
 # With this many materials, three folds calibrate as well as five, at about half the cost.
 _MANY_MATERIALS, _FEW_FOLDS = 400, 3
 _TURN_S = 2e-4
-_AHEAD = 4  # Models that wait for a core, so that none idles while a card is drawn.
 
 
 @pipeline
@@ -36,36 +34,27 @@ def starter_flow(
     workspace: Workspace, tables: Mapping[str, pl.DataFrame], properties: Sequence[str]
 ) -> dict[str, str]:
     """Each step is stored as it ends. Returns the properties that failed, each with the reason."""
-    failed, unstored, challenged = dict[str, str](), dict(tables), list[str]()
-
-    def without_a_model() -> Iterator[str]:
-        """A set is stored when it is first needed, so that earlier models are fitted meanwhile."""
-        for name in properties:
-            for each in (each for each in sets_of([name]) if each in unstored):
-                refused = fetch_flow(workspace, each, unstored.pop(each))[1]
-                failed.update({prop: why for prop, why in refused.items() if prop in properties})
-            if name in failed or not _is_due(workspace, name):
-                continue
-            if champion_or_none(workspace, name):
-                challenged.append(name)
-            else:
-                yield name
-
-    lacking = sum(not champion_or_none(workspace, name) for name in properties)
+    failed = dict[str, str]()
+    for name, table in tables.items():
+        refused = fetch_flow(workspace, name, table)[1]
+        failed |= {prop: reason for prop, reason in refused.items() if prop in properties}
+    due = [
+        name
+        for name in properties
+        if name not in failed
+        and has_enough(workspace, resolve(workspace, name)[0])
+        and not has_current_model(workspace, name)
+    ]
+    new = [name for name in due if not champion_or_none(workspace, name)]
     with threadpool_limits(1), _taking_short_turns():
-        for done, _ in enumerate(_first_models(workspace, without_a_model(), failed), start=1):
-            progress.report(f"Training {lacking} models", done, lacking)
-    for name in challenged:
+        for done, _ in enumerate(_first_models(workspace, new, failed), start=1):
+            progress.report(f"Training {len(new)} models", done, len(new))
+    for name in (name for name in due if name not in new):
         with _noting_failure(failed, name):
             usable_champion(workspace, name)
             for decision in retrain_property(workspace, name):
                 progress.log.info(f"{name} had a model, so it was challenged: {decision['reason']}")
     return failed
-
-
-def _is_due(workspace: Workspace, name: str) -> bool:
-    prop = resolve(workspace, name)[0]
-    return has_enough(workspace, prop) and not has_current_model(workspace, name)
 
 
 @contextmanager
@@ -88,9 +77,9 @@ def _noting_failure(failed: dict[str, str], name: str) -> Iterator[None]:
 
 
 def _first_models(
-    workspace: Workspace, names: Iterable[str], failed: dict[str, str]
+    workspace: Workspace, names: Sequence[str], failed: dict[str, str]
 ) -> Iterator[str]:
-    """Yields each name as it is done. Later models are fitted while it is registered."""
+    """Yields each name as it is done. One model is fitted while the one before is registered."""
     under_way = deque[tuple[str, Callable[[], TrainReport]]]()
 
     def finish(all_but: int) -> Iterator[str]:
@@ -100,12 +89,11 @@ def _first_models(
                 result()
             yield name
 
-    for borrows, stage in groupby(names, lambda name: name in BORROWERS):
-        for name in stage:
+    for stage in (LENDERS, BORROWERS):
+        for name in (each for each in names if each in stage):
             with _noting_failure(failed, name):
                 under_way.append((name, _start(workspace, name)))
-            # A borrower can only learn from the models that are registered when it starts.
-            yield from finish(all_but=1 if borrows else _AHEAD)
+            yield from finish(all_but=1)
         yield from finish(all_but=0)
 
 
