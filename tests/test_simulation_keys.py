@@ -105,6 +105,10 @@ def test_the_published_sets_say_which_levels_are_simulated():
     given = {layout.fidelity for each in SETS.values() for _, layout in each.measured} - {None}
     measured = {name for name in given if named_level(name).basis == "measured"}
     assert measured == {"bicerano", "polyarena", "msa", "openpoly"}
+    assert given - measured == {
+        *("huang2023", "radonpy", "gaff", "choi2024", "neurips2025"),
+        *("khazana-chain", "khazana-crystal", "khazana-groups"),
+    }
     order = ["experiment", "dsc", "bicerano", "openpoly", "standard", "radonpy", "khazana-crystal"]
     assert [each.name for each in best_first({named_level(n): 1 for n in order[::-1]})] == order
 
